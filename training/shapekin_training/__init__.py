@@ -1,0 +1,1 @@
+"""Data sets, curricula and trainers."""
