@@ -1,0 +1,1 @@
+"""Sampling, frames, orientation search and registration."""

@@ -1,0 +1,151 @@
+"""Finding the rotation that stands a shape the way similar shapes stand.
+
+A shape proposes its own axes in two ways: along its flat sides, which suits made things, and
+along its spread, which suits grown ones. That leaves 24 turns for each to be tried.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
+from scipy.spatial.transform import Rotation
+
+from ..kernels import chamfer_scores
+
+CUBE_TURNS = Rotation.create_group("O").as_matrix().round()  # (24, 3, 3)
+OUTLINE_POINTS = 160
+_NORMAL_POINTS = 256
+_AXES_STARTS = np.stack([np.eye(3), *Rotation.random(5, random_state=0).as_matrix()])
+_NEIGHBOURS = 8
+_UPRIGHT_COSINE = np.cos(np.radians(20))
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """What orientation search needs of a shape."""
+
+    points: np.ndarray
+    """(OUTLINE_POINTS, 3) float32, centred, with a mean squared radius of one."""
+    axes: np.ndarray
+    """(2, 3, 3) rotations onto its flat sides' axes and onto its principal axes."""
+    signature: np.ndarray
+    """Numbers that are close for similar shapes, whatever their pose."""
+
+    def turned(self, rotation: np.ndarray) -> "Outline":
+        points = (self.points @ rotation.T).astype(np.float32)
+        return replace(self, points=points, axes=self.axes @ rotation.T)
+
+
+@dataclass(frozen=True)
+class Habit:
+    """How a collection's shapes tend to arrive."""
+
+    aligned: bool = True
+    up_axis: int | None = None
+    """The axis that shapes share although their headings differ."""
+
+
+def outline_of(cloud: np.ndarray) -> Outline:
+    """The outline of (N, 3) points in spread order."""
+    cloud = cloud - cloud.mean(axis=0, dtype=np.float64)
+    cloud /= np.sqrt(np.square(cloud).sum(axis=1).mean())
+    variances, directions = np.linalg.eigh(cloud.T @ cloud / len(cloud))
+    principal = directions.T * np.sign(np.linalg.det(directions))
+    points = np.resize(cloud, (OUTLINE_POINTS, 3))
+    levels = np.linspace(0.02, 0.98, 12)
+    spans, radii = np.sort(pdist(points)), np.sort(np.linalg.norm(cloud, axis=1))
+    signature = np.concatenate(
+        [
+            2 * np.sqrt(variances.clip(0)),
+            spans[(levels * len(spans)).astype(int)],
+            radii[(levels * len(radii)).astype(int)],
+        ]
+    )
+    return Outline(points.astype(np.float32), np.stack([_flat_axes(cloud), principal]), signature)
+
+
+def candidate_rotations(outline: Outline, reference: Outline) -> np.ndarray:
+    """(49, 3, 3): no turn, then 24 that pair flat sides, then 24 that pair principal axes."""
+    paired = reference.axes.swapaxes(1, 2)[:, None] @ CUBE_TURNS @ outline.axes[:, None]
+    return np.concatenate([np.eye(3)[None], *paired])
+
+
+def rotation_errors(
+    outline: Outline, rotations: np.ndarray, references: Sequence[Outline]
+) -> np.ndarray:
+    """(references, rotations) Chamfer distances from the turned outline."""
+    turned = torch.from_numpy((outline.points @ rotations.swapaxes(1, 2)).astype(np.float32))
+    targets = torch.from_numpy(np.stack([reference.points for reference in references]))
+    return chamfer_scores(targets, turned.expand(len(targets), -1, -1, -1)).numpy()
+
+
+def most_similar(outline: Outline, others: Sequence[Outline], count: int) -> list[Outline]:
+    signatures = np.stack([other.signature for other in others])
+    order = np.argsort(np.square(signatures - outline.signature).sum(axis=1), kind="stable")
+    return [others[index] for index in order[:count]]
+
+
+def keeps_upright(rotations: np.ndarray, axis: int) -> np.ndarray:
+    return rotations[:, axis, axis] > _UPRIGHT_COSINE
+
+
+def search(
+    outline: Outline, references: Sequence[Outline], habit: Habit, count: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` best distinct rotations (R, 3, 3) among references that stand alike.
+
+    Also gives each one's handicap (R,): the factor by which its error counts for more, because it
+    departs from the collection's habit.
+    """
+    neighbours = most_similar(outline, references, _NEIGHBOURS)
+    rotations = candidate_rotations(outline, neighbours[0])
+    # Flat sides give exact axes where they work, so principal axes must do a little better.
+    handicaps = np.repeat([1.0, 1.0, 1.1], [1, 24, 24])
+    if habit.aligned:
+        handicaps[1:] *= 1.6
+    if habit.up_axis is not None:
+        upright = keeps_upright(rotations, habit.up_axis)
+        rotations[upright] = _heading_only(rotations[upright], habit.up_axis)
+        handicaps[~upright] *= 1.6
+    errors = np.sort(rotation_errors(outline, rotations, neighbours), axis=0)
+    # The closer half decides: the rest may be of another kind, or stand wrongly themselves.
+    costs = errors[: (len(errors) + 1) // 2].mean(axis=0) * handicaps
+    chosen: list[int] = []
+    for index in np.argsort(costs, kind="stable"):
+        traces = (rotations[chosen] * rotations[index]).sum(axis=(1, 2))
+        if (traces < 1 + 2 * _UPRIGHT_COSINE).all():
+            chosen.append(index)
+        if len(chosen) == count:
+            break
+    return rotations[chosen], handicaps[chosen]
+
+
+def _heading_only(rotations: np.ndarray, axis: int) -> np.ndarray:
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    angles = np.arctan2(
+        rotations[:, second, first] - rotations[:, first, second],
+        rotations[:, first, first] + rotations[:, second, second],
+    )
+    return Rotation.from_rotvec(angles[:, None] * np.eye(3)[axis]).as_matrix()
+
+
+def _flat_axes(cloud: np.ndarray) -> np.ndarray:
+    """The rotation that brings most surface normals onto the axes; none, if that does as well."""
+    _, around = KDTree(cloud).query(cloud[:_NORMAL_POINTS], min(10, len(cloud)))
+    patches = cloud[around] - cloud[around].mean(axis=1, keepdims=True)
+    variances, directions = np.linalg.eigh(patches.swapaxes(1, 2) @ patches)
+    normals = directions[..., 0]
+    flatness = np.square(1 - variances[:, 0] / (variances[:, 1] + 1e-12))
+    axes = _AXES_STARTS
+    for _ in range(12):
+        cosines = axes @ normals.T  # (starts, 3, normals)
+        left, _, right = np.linalg.svd((cosines * np.square(cosines) ** 2 * flatness) @ normals)
+        axes = left @ right
+    axes = np.concatenate([np.eye(3)[None], axes * np.sign(np.linalg.det(axes))[:, None, None]])
+    squares = np.square(axes @ normals.T)
+    scores = (squares * squares * squares).sum(axis=1) @ flatness
+    scores[0] *= 1.02
+    return axes[scores.argmax()]
