@@ -11,3 +11,11 @@ class InputError(ShapekinError, ValueError):
 
 class LibraryError(ShapekinError):
     """A library is missing, damaged, too new, or lacks what the call needs."""
+
+
+class ServerError(ShapekinError):
+    """The server can't be reached, is of another version, is too busy, or has failed."""
+
+
+class MessageError(ShapekinError):
+    """Bytes from the socket are not a valid message."""

@@ -5,6 +5,13 @@ from .errors import InputError
 MAX_TRIANGLES = 20_000_000
 MAX_VERTICES = 30_000_000
 MAX_PARTS = 256
+MAX_FRAME_BYTES = 1 << 20
+MAX_MESSAGE_BYTES = 1_500_000_000
+MAX_LIBRARY_BYTES = 20_000_000_000
+MAX_JOB_SHAPES = 200_000
+MAX_JOBS = 8
+TRANSFER_CHUNK_BYTES = 4 << 20
+MAX_REQUESTS_PER_CLIENT = 64
 
 
 def check_limit(count: int, limit: int, what: str, source: str) -> None:

@@ -101,3 +101,15 @@ class Segmentation:
     @property
     def poor_fit(self) -> bool:
         return self.fit < POOR_FIT
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A shape that the library was trained on, as its prototype reconstructs it."""
+
+    source: str
+    prototype: int
+    coefficients: np.ndarray
+    """(D,)."""
+    error: float
+    fit: float
