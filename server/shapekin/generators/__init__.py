@@ -2,11 +2,14 @@
 
 from ..wire.errors import InputError
 from ..wire.shape import Labels, Shape
+from .airplanes import airplane
 from .chairs import chair
 from .dice import Dice
+from .mugs import mug
 from .solids import assemble
+from .tables import table
 
-_BUILDERS = {"chair": chair}
+_BUILDERS = {"chair": chair, "table": table, "mug": mug, "airplane": airplane}
 KINDS = tuple(_BUILDERS)
 
 

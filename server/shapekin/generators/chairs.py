@@ -62,21 +62,15 @@ class Back:
         self, bottom: float, top: float, thickness: float, arch: float = 0, span: float = 1
     ) -> Solid:
         """A rail, a panel or a pad. Its upper edge drops by `arch` towards the sides."""
-        across = np.sin(np.linspace(-1, 1, 11) * np.pi / 2)
+        across = np.sin(np.linspace(-1, 1, 11) * np.pi / 2)[:, None]
         height = top - bottom
-        heights = height - min(arch, height * 0.6) * np.abs(across) ** 3
-        path = np.column_stack([across * self.x * span, 0 * across, bottom + heights / 2])
-        section = rectangle(height, thickness, 0.8, 3)
+        section = rectangle(thickness, height, 0.8, 3)
         # Extra points up the long sides let the board follow the curl.
-        section = np.insert(section, [3, 3, 9, 9], _thirds(section), axis=0)
-        rings = sweep(
-            path * (1, 1, 0), section, np.column_stack([heights / height, 1 + 0 * across]), Z
-        )
-        return Solid(rings.rings + path[:, None] * Z)
-
-
-def _thirds(section: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.linspace(section[i], section[i + 1], 4)[1:3] for i in (2, 8)])
+        thirds = [np.linspace(section[i], section[(i + 1) % 12], 4)[1:3] for i in (5, 11)]
+        y, z = np.insert(section, [6, 6, 12, 12], np.concatenate(thirds), axis=0).T
+        heights = height - min(arch, height * 0.6) * np.abs(across) ** 3
+        x, y, z = np.broadcast_arrays(across * self.x * span, y, (z / height + 0.5) * heights)
+        return Solid(np.stack([x, y, bottom + z], axis=-1))
 
 
 def chair(dice: Dice) -> Parts:
