@@ -1,0 +1,60 @@
+"""Which files the inputs of a command stand for."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..wire.errors import InputError
+from .points import looks_like_points
+from .reading import GENERAL_TEXT, READERS, THROUGH_BLENDER, source_of
+
+
+def find_shape_files(inputs: Iterable[str | Path]) -> list[Path]:
+    """Each input that is no folder, and the shape files under each that is, once each.
+
+    What can't be read is listed too, so that `read_shape` can say why.
+    """
+    found: list[Path] = []
+    for path in map(Path, inputs):
+        found += _in_folder(path) if path.is_dir() else [path]
+    first_spellings = {source_of(path): path for path in reversed(found)}
+    return [first_spellings[source] for source in dict.fromkeys(map(source_of, found))]
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    files = list(_walk(folder))
+    shapes = [path for path in files if _is_shape_file(path)]
+    # Kits ship each model in several formats. An FBX with a readable twin is not missed.
+    stems = {path.stem for path in shapes}
+    shapes += [p for p in files if p.suffix.lower() in THROUGH_BLENDER and p.stem not in stems]
+    if not shapes:
+        raise InputError(f"{folder} holds no shape files. They end in {', '.join(READERS)}.")
+    return sorted(shapes, key=lambda path: path.parts)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Every file that is not hidden. Links to folders are followed, but never in a circle."""
+    visited = set()
+    unreadable: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=unreadable.append, followlinks=True):
+        real = Path(parent).resolve()
+        folders[:] = [] if real in visited else sorted(filter(_is_visible, folders))
+        if real not in visited:
+            yield from (Path(parent, name) for name in names if _is_visible(name))
+        visited.add(real)
+    if unreadable:
+        raise InputError(f"{unreadable[0].filename} can't be read: {unreadable[0].strerror}.")
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name != "__MACOSX"
+
+
+def _is_shape_file(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix not in GENERAL_TEXT:
+        return suffix in READERS
+    try:
+        return path.is_file() and looks_like_points(path)
+    except OSError:
+        return True
