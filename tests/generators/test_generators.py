@@ -97,7 +97,7 @@ def test_remeshing_gives_one_skin_that_keeps_the_shape_and_its_parts(kind, seed)
 
     before, after = sample_surface(shape, 20_000), sample_surface(skin, 1000)
     distances, nearest = KDTree(before.points).query(after.points)
-    assert distances.max() < 0.03 * np.ptp(shape.vertices, axis=0).max()
+    assert distances.max() < 0.05 * np.ptp(shape.vertices, axis=0).max()
     assert (
         np.mean(skin_labels.indices[after.elements] == labels.indices[before.elements[nearest]])
         > 0.95

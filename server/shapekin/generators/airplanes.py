@@ -13,6 +13,11 @@ from .solids import Parts, Solid, X, Y, both_sides, ellipse, lathe, slab
 _ROUND = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 # Along the chord from 0 to 1, and thickness: blunt in front and sharp behind.
 AIRFOIL = np.column_stack([(1 - np.cos(_ROUND)) / 2, np.sin(_ROUND) * (3 + np.cos(_ROUND)) / 6.3])
+ENGINE_MOUNTINGS = {
+    "airliner": {"wings": 12, "tail": 3, "none": 4},
+    "fighter": {"none": 1},
+    "propeller": {"wings": 1, "none": 1},
+}
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,7 @@ def airplane(dice: Dice) -> Parts:
         canopy = _pod(between(0.18, 0.26), radius * 0.6, (0.1, 0.7, 1, 0.9, 0.55, 0.1))
         body.append(canopy.moved(y=between(0.14, 0.24), z=radius * 0.7))
 
-    mounting = dice.pick(
-        {
-            "airliner": {"wings": 6, "tail": 1.5, "none": 2},
-            "fighter": {"none": 1},
-            "propeller": {"wings": 1, "none": 1},
-        }[style]
-    )
+    mounting = dice.pick(ENGINE_MOUNTINGS[style])
     engines: list[Solid] = []
     if mounting == "wings":
         engines = _wing_engines(dice, wing, radius, on_pylons=style == "airliner")

@@ -193,7 +193,8 @@ def _hoop(dice: Dice, back: Back) -> list[Solid]:
     crown = bow[bow[:, 2] > height / 2]
     places = np.linspace(-x, x, dice.randint(3, 6) + 2)[1:-1]
     rod = ellipse(dice.uniform(0.012, 0.02), sides=8)
-    rods = [back.upright(at, 0, np.interp(at, crown[:, 0], crown[:, 2]), rod) for at in places]
+    tops = np.interp(places, crown[:, 0], crown[:, 2])
+    rods = [back.upright(place, 0, top, rod) for place, top in zip(places, tops, strict=True)]
     return [sweep(bow, back.section * 0.85, across=Y), *rods]
 
 

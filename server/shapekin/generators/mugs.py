@@ -13,13 +13,13 @@ def mug(dice: Dice) -> Parts:
     base = dice.uniform(0.6, 0.85)
     radii = {
         "straight": (1, 1, 1, 1),
-        "tapered": np.linspace(base, 1, 4),
+        "tapered": (base, (2 * base + 1) / 3, (base + 2) / 3, 1),
         "barrel": (base, 1.25, 1.05, dice.uniform(0.8, 0.95)),
         "waisted": (dice.uniform(0.9, 1.1), 0.85, 0.75, 1),
         "bowl": (base - 0.25, 1, dice.uniform(0.9, 1.05), dice.uniform(1, 1.2)),
     }[style]
     heights = (0, 0.03 if style == "bowl" else 0.33, 0.66, 1)
-    profile = bezier(np.column_stack([radii, heights]), 12) * (radius, height)
+    profile = bezier(np.array([radii, heights]).T, 12) * (radius, height)
     wall = radius * dice.uniform(0.06, 0.16)
 
     body = [_vessel(profile, wall)]

@@ -60,8 +60,8 @@ def four_legs(dice: Dice, stand: Stand) -> list[Solid]:
     legs = both_sides(sweep(path, section, widths) for path in (front, rear))
     if dice.chance(0.45):
         level = dice.uniform(0.45, 0.78)
-        ends = [[np.interp(level, depths, axis) for axis in path.T] for path in (front, rear)]
-        legs += _stretchers(dice, *np.array(ends), section * dice.uniform(0.5, 0.7))
+        ends = np.array([[np.interp(level, depths, axis) for axis in p.T] for p in (front, rear)])
+        legs += _stretchers(dice, ends[0], ends[1], section * dice.uniform(0.5, 0.7))
     return legs
 
 
