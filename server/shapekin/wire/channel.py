@@ -19,7 +19,7 @@ from .version import VERSION
 Steps = Generator[Request, Any, Reply]
 """Yields requests and is sent their replies, or has their errors thrown in."""
 
-# Enough in flight to keep the server's workers fed; the rest wait here, where they can be cancelled.
+# Enough in flight to keep the server's workers fed. The rest wait here, and can be cancelled.
 _WINDOW_REQUESTS = 8
 _WINDOW_BYTES = 32 << 20
 _POLL_SECONDS = 0.01

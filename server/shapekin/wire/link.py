@@ -1,10 +1,10 @@
 """One authenticated socket to one run of a server, which knows when it has been lost."""
 
+import sys
 import time
 
 import zmq
 from zmq.utils import z85
-from zmq.utils.monitor import recv_monitor_message
 
 from .codec import Frame
 from .connection import Connection
@@ -12,7 +12,9 @@ from .errors import ServerError
 
 _HEARTBEAT_MS = 5_000
 _SILENCE_MS = 30_000
-_REFUSALS = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+_BREAKS = (
+    zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+)
 
 
 def open_socket(context: zmq.Context, kind: int) -> zmq.Socket:
@@ -41,7 +43,7 @@ class Link:
         socket.curve_secretkey = z85.encode(connection.client_key)
         socket.curve_publickey = zmq.curve_public(z85.encode(connection.client_key))
         self._events = socket.get_monitor_socket(
-            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | _REFUSALS
+            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CONNECT_RETRIED | _BREAKS
         )
         self._poller = zmq.Poller()
         self._poller.register(socket, zmq.POLLIN)
@@ -74,8 +76,12 @@ class Link:
 
     def _check_events(self) -> None:
         while self._events.poll(0):
-            if recv_monitor_message(self._events)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            # Not zmq.utils.monitor, which imports asyncio. The event's number comes first.
+            event = int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder)
+            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._established = True
+            elif event == zmq.EVENT_CONNECT_RETRIED:
+                raise self._unreachable()
             elif self._established:
                 raise ServerError(
                     f"The server at {self._address} stopped or was cut off before it answered. "

@@ -1,0 +1,5 @@
+"""The ZeroMQ server: libraries by name, and training as jobs. Importing it loads no torch."""
+
+from .server import serve
+
+__all__ = ["serve"]

@@ -1,0 +1,59 @@
+"""The child process that trains. Whatever becomes of it, the server goes on serving."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgpack
+
+from ..wire import codec
+from ..wire.errors import ShapekinError
+from ..wire.messages import Setting
+from ..wire.shape import Shape
+
+
+@dataclass(frozen=True)
+class Order:
+    shape_files: list[Path]
+    library_file: Path
+    preset: str
+    settings: dict[str, Setting]
+    device: str | None
+
+
+def spool(shape: Shape, path: Path) -> None:
+    path.write_bytes(msgpack.packb(codec.encode(0, "Shape", shape)))
+
+
+def train(order: Order, reports: Connection) -> None:
+    """Reports are ("progress", Progress), ("skipped", text), then ("done" or "failed", text)."""
+    # Ctrl+C in the server's terminal must not save half-trained networks over a library.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    from ..library import Library
+
+    shapes = (codec.decode(msgpack.unpackb(path.read_bytes()), Shape) for path in order.shape_files)
+    try:
+        Library.train(
+            shapes,
+            order.library_file,
+            preset=order.preset,
+            device=order.device,
+            progress=lambda progress: reports.send(("progress", progress)),
+            on_bad_input=lambda error: reports.send(("skipped", str(error))),
+            **order.settings,
+        )
+    except ShapekinError as error:
+        reports.send(("failed", str(error)))
+    else:
+        reports.send(("done", ""))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
