@@ -9,20 +9,21 @@ from .points import looks_like_points
 from .reading import GENERAL_TEXT, READERS, THROUGH_BLENDER, source_of
 
 
-def find_shape_files(inputs: Iterable[str | Path]) -> list[Path]:
+def find_shape_files(inputs: Iterable[str | Path], ignored: Path | None = None) -> list[Path]:
     """Each input that is no folder, and the shape files under each that is, once each.
 
-    What can't be read is listed too, so that `read_shape` can say why.
+    What can't be read is listed too, so that `read_shape` can say why. The search does not
+    descend into the folder `ignored`, where earlier results may lie.
     """
     found: list[Path] = []
     for path in map(Path, inputs):
-        found += _in_folder(path) if path.is_dir() else [path]
+        found += _in_folder(path, ignored) if path.is_dir() else [path]
     first_spellings = {source_of(path): path for path in reversed(found)}
     return [first_spellings[source] for source in dict.fromkeys(map(source_of, found))]
 
 
-def _in_folder(folder: Path) -> list[Path]:
-    files = list(_walk(folder))
+def _in_folder(folder: Path, ignored: Path | None) -> list[Path]:
+    files = list(_walk(folder, ignored))
     shapes = [path for path in files if _is_shape_file(path)]
     # Kits ship each model in several formats. An FBX with a readable twin is not missed.
     stems = {path.stem for path in shapes}
@@ -32,9 +33,9 @@ def _in_folder(folder: Path) -> list[Path]:
     return sorted(shapes, key=lambda path: path.parts)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, ignored: Path | None) -> Iterator[Path]:
     """Every file that is not hidden. Links to folders are followed, but never in a circle."""
-    visited = set()
+    visited = {ignored.resolve()} - {folder.resolve()} if ignored else set()
     unreadable: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=unreadable.append, followlinks=True):
         real = Path(parent).resolve()

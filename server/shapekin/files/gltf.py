@@ -216,7 +216,9 @@ def _compose(parts: Json) -> np.ndarray:
     turn = np.array(parts.get("rotation", (0, 0, 0, 1)), np.float64).reshape(-1, 4)
     scale = np.array(parts.get("scale", (1, 1, 1)), np.float64).reshape(-1, 1, 3)
     turn /= np.maximum(np.linalg.norm(turn, axis=1, keepdims=True), 1e-30)
-    cross = np.cross(np.eye(3), turn[:, None, :3])  # (I, 3, 3): multiplying by it is xyz × ·
+    cross = np.cross(
+        np.eye(3), turn[:, None, :3]
+    )  # (I, 3, 3): the cross product with xyz, as a matrix
     matrices = np.tile(np.eye(4), (max(len(shift), len(turn), len(scale)), 1, 1))
     matrices[:, :3, :3] = (np.eye(3) + 2 * (turn[:, 3, None, None] * cross + cross @ cross)) * scale
     matrices[:, :3, 3] = shift

@@ -35,7 +35,7 @@ THROUGH_BLENDER = (".fbx", ".blend", ".dae", ".abc", ".usd", ".usda", ".usdc", "
 
 
 def source_of(path: str | Path) -> Path:
-    """The one spelling of a file's path. A link keeps its name, because its labels lie beside it."""
+    """The one spelling of a file's path. A link keeps its name, as its labels lie beside it."""
     path = Path(path)
     return path.parent.resolve() / path.name
 

@@ -1,0 +1,173 @@
+"""Commands that make and change a library."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter, validators
+
+from shapekin_training.distributed import is_leader
+from shapekin_training.settings import Preset, Supervision
+
+from ..linear.architecture import Alignment, Basis
+from ..wire.errors import InputError
+from .inspecting import example_line, info_record
+from .options import AsJson, Device, Inputs, LibraryPath
+from .terminal import Skipped, counted, note, progress_bar, show
+
+_VARIANT = Parameter(group=Group("Variants of the model", sort_key=1))
+
+
+def train(
+    inputs: Inputs,
+    /,
+    *,
+    out: Path,
+    prototypes: int | None = None,
+    dimensions: int | None = None,
+    preset: Preset = "quick",
+    settings: Path | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    log_dir: Path | None = None,
+    device: Device = None,
+    as_json: AsJson = False,
+    alignment: Annotated[Alignment | None, _VARIANT] = None,
+    basis: Annotated[Basis | None, _VARIANT] = None,
+    supervision: Annotated[Supervision | None, _VARIANT] = None,
+    split_pieces: Annotated[bool | None, _VARIANT] = None,
+    orient: Annotated[bool | None, _VARIANT, Parameter(negative="--no-orient")] = None,
+) -> None:
+    """Learn a library from shapes of one kind, without labels.
+
+    Ctrl+C stops early and keeps a usable library.
+
+    Args:
+        out: The library to write. If it exists, its examples are kept.
+        prototypes: How many prototypes. By default it follows the number of shapes.
+        dimensions: How many sliders each prototype has. By default 5.
+        preset: quick takes seconds, thorough minutes; paper is the paper's model and schedule.
+        settings: A TOML file that changes the preset. Options given here win over it.
+        seed: Runs with the same seed repeat. By default 0.
+        resume: Go on from where an interrupted run with the same arguments stopped.
+        log_dir: Write TensorBoard logs to this folder.
+        alignment: How a prototype is aligned to a shape.
+        basis: How its displacement fields are stored.
+        supervision: classes takes each shape's folder as its class; parts reads its labels.
+        split_pieces: Learn from each connected piece of a mesh as a shape of its own.
+        orient: Search for each shape's orientation, for sets that are not aligned.
+    """
+    skipped, start = Skipped(), time.monotonic()
+    with progress_bar() as progress:
+        from ..library import Library
+
+        library = Library.train(
+            inputs,
+            out,
+            preset=preset,
+            settings_file=settings,
+            device=device,
+            resume=resume,
+            log_dir=log_dir,
+            progress=progress,
+            on_bad_input=skipped.add if is_leader() else lambda error: None,
+            prototypes=prototypes,
+            dimensions=dimensions,
+            seed=seed,
+            alignment=alignment,
+            basis=basis,
+            supervision=supervision,
+            split_pieces=split_pieces,
+            orient=orient,
+        )
+    if is_leader():
+        info, seconds = library.info(), time.monotonic() - start
+        shapes = counted(info.members, "shape")
+        line = f"{out}: {counted(info.prototypes, 'prototype')} from {shapes} in {seconds:.0f} s"
+        show({**info_record(out, info), "skipped": skipped.count}, line, as_json)
+        skipped.check(f"Learned from {shapes}")
+
+
+def suggest(
+    lib: LibraryPath,
+    /,
+    *,
+    count: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 10,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the members that are most worth labelling, best first.
+
+    Args:
+        count: How many.
+    """
+    from ..library import Library
+
+    sources = Library(lib, device).suggest(count)
+    for source in sources:
+        show({"source": source}, source, as_json)
+    if len(sources) < count:
+        note(f"The library has only {counted(len(sources), 'member')} left to label.")
+
+
+def teach(
+    lib: LibraryPath,
+    files: Annotated[list[Path], Parameter(name="FILE")],
+    /,
+    *,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add labelled shapes as examples, or replace them.
+
+    A library that does not exist is made, and segments at once, without training.
+
+    Args:
+        files: Shapes or folders. Labels come from a .seg beside each, or from its own groups.
+    """
+    from ..files import find_shape_files, read_labels, read_shape
+    from ..library import Library
+    from ..wire.results import Progress
+
+    paths, skipped = find_shape_files(files), Skipped()
+    # A new library is made only once there is something to put into it.
+    library = Library(lib, device) if lib.exists() else None
+    with progress_bar() as progress:
+        for done, path in enumerate(paths):
+            progress(Progress("Teaching", done, len(paths)))
+            try:
+                shape = read_shape(path)
+                labels = read_labels(path, shape)
+                if library is None:
+                    library = Library.create(lib, device)
+                    note(f"Made the new library {lib}.")
+                library.teach(shape, labels)
+            except InputError as error:
+                skipped.add(error)
+                continue
+            record = {"source": shape.source, "parts": labels.names}
+            show(record, example_line(str(path), labels.names), as_json)
+    summary = f"Taught {counted(len(paths) - skipped.count, 'example')}"
+    skipped.check(summary)
+    note(f"{summary}.")
+
+
+def forget(lib: LibraryPath, sources: Annotated[list[str], Parameter(name="SOURCE")], /) -> None:
+    """Remove examples from a library. Their files stay.
+
+    Args:
+        sources: The examples' files, or their names as `shapekin examples` lists them.
+    """
+    from ..files import source_of
+    from ..library import Library
+
+    library = Library(lib, "cpu")
+    known = {example.source for example in library.info().examples}
+    # All are checked first, so that a slip changes nothing.
+    names = dict.fromkeys(name if name in known else str(source_of(name)) for name in sources)
+    for name in names:
+        if name not in known:
+            raise InputError(f"{name} is no example of {lib}. `shapekin examples` lists them.")
+    for name in names:
+        library.forget(name)
+    note(f"Forgot {counted(len(names), 'example')}.")
