@@ -1,0 +1,5 @@
+"""The Library object and its file: the Python API."""
+
+from .library import Library
+
+__all__ = ["Library"]

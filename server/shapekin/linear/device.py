@@ -1,0 +1,21 @@
+"""Where the networks run."""
+
+import os
+
+import torch
+
+from ..wire.errors import InputError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else CUDA when present. Under torchrun each process takes its own card."""
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        if device.type == "cuda" and device.index is None and "LOCAL_RANK" in os.environ:
+            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"The device {name!r} can't be used ({reason}). Try cpu.") from error
+    return device

@@ -1,0 +1,80 @@
+"""The PointNet that all heads share.
+
+A linear layer's batch statistics follow from the mean and covariance of its input. Each batch norm
+is therefore folded into its layer, which gives the usual values and gradients without ever passing
+over the wider output.
+"""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .pooling import pooled_product
+
+_MOMENTUM = 0.1
+_EPSILON = 1e-5
+
+
+class PointNet(nn.Module):
+    def __init__(self, widths: tuple[int, ...]):
+        super().__init__()
+        self.layers = nn.ModuleList(NormalisedLinear(*fans) for fans in pairwise((3, *widths)))
+
+    def forward(self, clouds: Tensor) -> Tensor:
+        """(B, N, 3) to (B, F). As in the authors' model, no ReLU comes before the max-pool."""
+        *early, last = self.layers
+        hidden = clouds.flatten(0, 1)
+        for layer in early:
+            hidden, weight, bias = layer(hidden)
+            hidden = torch.addmm(bias, hidden, weight.T).relu_()
+        hidden, weight, bias = last(hidden)
+        return pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
+
+
+class NormalisedLinear(nn.Module):
+    running_mean: Tensor
+    running_variance: Tensor
+
+    def __init__(self, fan_in: int, fan_out: int):
+        super().__init__()
+        bound = fan_in**-0.5
+        self.weight = nn.Parameter(torch.empty(fan_out, fan_in).uniform_(-bound, bound))
+        self.gain = nn.Parameter(torch.ones(fan_out))
+        self.shift = nn.Parameter(torch.zeros(fan_out))
+        self.register_buffer("running_mean", torch.zeros(fan_out))
+        self.register_buffer("running_variance", torch.ones(fan_out))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The (rows, in) inputs, with the (out, in) weight and (out,) bias to apply to them."""
+        mean, variance = self.running_mean, self.running_variance
+        if self.training:
+            inputs, input_mean, covariance = _Moments.apply(inputs)
+            mean = self.weight @ input_mean
+            variance = ((self.weight @ covariance) * self.weight).sum(1).clamp(min=0)
+            self.running_mean.lerp_(mean.detach(), _MOMENTUM)
+            self.running_variance.lerp_(variance.detach(), _MOMENTUM)
+        scale = self.gain * (variance + _EPSILON).rsqrt()
+        return inputs, self.weight * scale[:, None], self.shift - mean * scale
+
+
+class _Moments(torch.autograd.Function):
+    """Mean and covariance of (rows, C) inputs.
+
+    The inputs pass through too, so that their two gradients meet in one product here rather than
+    in a separate sum over memory.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        mean = inputs.mean(0)
+        ctx.save_for_backward(inputs, mean)
+        return inputs, mean, (inputs.T @ inputs / len(inputs)).addr_(mean, mean, alpha=-1)
+
+    @staticmethod
+    def backward(ctx: Any, v_inputs: Tensor, v_mean: Tensor, v_covariance: Tensor) -> Tensor:
+        inputs, mean = ctx.saved_tensors
+        symmetric = (v_covariance + v_covariance.T) / len(inputs)
+        # The layer is the only reader of the inputs, so their gradient is ours to overwrite.
+        return v_inputs.addmm_(inputs, symmetric).add_(v_mean / len(inputs) - mean @ symmetric)

@@ -1,0 +1,55 @@
+"""Carrying a prototype's basis onto the vertices of a real mesh.
+
+The learned fields were only ever read at the prototype's points, and they slide those points along
+the surface to make parts come and go. On a mesh that would tear and fold. So a smooth field is
+fitted to them, which depends on position alone and therefore keeps seams closed.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..geometry.registration import gaussian_features, homogeneous, solve_ridge
+
+_BUMPS = 48
+_BUMP_WIDTH = 0.6
+_RIDGE = 2e-3
+_GREATEST_STRAIN = 0.45
+_VERTICES_AT_ONCE = 1 << 15
+
+
+def carry_basis(
+    points: Tensor, basis: Tensor, vertices: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(D, V, 3) displacements of (V, 3) vertices, from (D, M, 3) ones of (M, 3) points near them.
+
+    Also gives (D,) how far each coefficient may go before the mesh is strained too much.
+    """
+    centres = points[None, :_BUMPS]
+
+    def features(at: Tensor) -> Tensor:
+        bumps = gaussian_features(at[None], centres, _BUMP_WIDTH)[0]
+        return torch.cat([homogeneous(at), bumps], dim=1)
+
+    values = _without_rigid_motion(points, basis).transpose(0, 1).flatten(1)  # (M, 3D)
+    weights = points.new_full((1, len(points), 1), 1 / len(points))
+    mix = solve_ridge(features(points)[None], weights, values[None], _RIDGE)[0]
+
+    def field(at: Tensor) -> Tensor:
+        return (features(at) @ mix).unflatten(1, (-1, 3)).transpose(0, 1)
+
+    step = 0.02
+    slopes = [(field(points + step * axis) - field(points)) / step for axis in torch.eye(3)]
+    strains = torch.linalg.matrix_norm(torch.stack(slopes, dim=-1), ord=2).amax(dim=1)
+    blocks = torch.from_numpy(vertices).split(_VERTICES_AT_ONCE)
+    displacements = torch.cat([field(block.float()) for block in blocks], dim=1)
+    return displacements.numpy(), (_GREATEST_STRAIN / strains.clamp(min=1e-6)).numpy()
+
+
+def _without_rigid_motion(points: Tensor, basis: Tensor) -> Tensor:
+    """A slider should change a shape, not move it."""
+    arms = points - points.mean(dim=0)
+    basis = basis - basis.mean(dim=1, keepdim=True)
+    inertia = (arms.square().sum() + 1e-6) * torch.eye(3) - arms.T @ arms
+    spins = torch.linalg.cross(arms[None], basis).sum(dim=1) @ inertia.pinverse()
+    return basis - torch.linalg.cross(spins[:, None], arms[None])

@@ -1,0 +1,166 @@
+"""Training linear shape models, one step at a time."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shapekin.linear.model import ALIGNMENT_STAGE, PROTOTYPES_STAGE, LinearShapes
+from shapekin.wire.errors import InputError
+
+from . import distributed
+from .curriculum import Course, Curriculum
+from .dataset import Batch, CloudSet
+from .graphs import GraphedStep
+from .objective import Supervisor, winning_errors
+from .reassignment import copy_cluster, plan_reassignment
+from .settings import Settings
+from .start import choose_starts
+
+
+class CurvePoint(NamedTuple):
+    step: int
+    stage: str
+    loss: float
+
+
+class Trainer:
+    """Every random draw follows from the seed and the step, so runs repeat and resume exactly."""
+
+    def __init__(self, data: CloudSet, settings: Settings, device: torch.device):
+        self.data, self.settings, self.device = data, settings, device
+        sizes = settings.architecture(len(data), len(data.class_names))
+        starts = distributed.from_leader(lambda: choose_starts(data, sizes.prototypes, settings))
+        first = Batch(*(tensor.to(device) for tensor in data.batch(starts)))
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            self.model = LinearShapes(sizes).to(device)
+        self.model.prototypes.data.copy_(first.clouds)
+        by_parts = settings.supervision == "parts"
+        self.supervisor = Supervisor(first.classes, first.parts if by_parts else None)
+
+        self.curriculum = Curriculum(settings, len(data), self.model.last_stage)
+        if self.curriculum.batch_size < distributed.world_size():
+            raise InputError("Each process needs a shape of the batch. Start fewer processes.")
+        self.course = Course()
+        self.curve: list[CurvePoint] = []
+        self.optimiser = torch.optim.Adam(
+            [
+                {"params": parameters, "lr": torch.zeros((), device=device)}
+                for parameters in self.model.parameters_by_stage()
+            ],
+            betas=(0.9, 0.999 if settings.curriculum == "plateau" else 0.99),
+            fused=True,
+            capturable=device.type == "cuda",
+        )
+        self._tally = torch.zeros(2, sizes.prototypes, device=device)  # wins and summed errors
+        self._batch = Batch(*(tensor.to(device) for tensor in self._draw_batch()))
+        self._enter_stage()
+
+    @property
+    def step(self) -> int:
+        return self.course.step
+
+    @property
+    def steps(self) -> int:
+        return self.curriculum.steps
+
+    @property
+    def stage_name(self) -> str:
+        stage = self.course.stage
+        names = {PROTOTYPES_STAGE: "prototypes", ALIGNMENT_STAGE: "alignment"}
+        return names.get(stage, f"basis {stage - ALIGNMENT_STAGE}")
+
+    def advance(self) -> None:
+        self.curriculum.advance(self.course)
+        if self.course.stage != self.model.stage:
+            self._enter_stage()
+        rates = self.curriculum.rates(self.course)
+        for group, rate in zip(self.optimiser.param_groups, rates, strict=False):
+            group["lr"].fill_(rate)
+        for fixed, drawn in zip(self._batch, self._draw_batch(), strict=True):
+            fixed.copy_(drawn.pin_memory() if fixed.is_cuda else drawn, non_blocking=fixed.is_cuda)
+        self._run_step()
+        self.course.step += 1
+        if self.step % self.curriculum.round_steps == 0 or self.step == self.steps:
+            self._end_round()
+
+    def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """Tensors and plain values from which `restore` carries on. All processes must call it."""
+        distributed.sum_over_ranks([self._tally])
+        self._tally *= distributed.is_leader()
+        tensors = {f"model.{name}": value for name, value in self.model.state_dict().items()}
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
+        tensors["tally"] = self._tally
+        if self.supervisor.parts is not None:
+            tensors["parts"] = self.supervisor.parts
+        return tensors, {"course": asdict(self.course), "curve": self.curve}
+
+    def restore(self, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
+        self.model.load_state_dict(
+            {name: tensors[f"model.{name}"] for name in self.model.state_dict()}
+        )
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in tensors.items():
+            if key.startswith("adam."):
+                _, index, name = key.split(".")
+                moments.setdefault(int(index), {})[name] = value
+        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+        self._tally.copy_(tensors["tally"] * distributed.is_leader())
+        if self.supervisor.parts is not None:
+            self.supervisor.parts.copy_(tensors["parts"])
+        self.course = Course(**values["course"])
+        self.curve = [CurvePoint(*point) for point in values["curve"]]
+        self._enter_stage()
+
+    def _enter_stage(self) -> None:
+        self.model.stage = self.course.stage
+        self._run_step: Callable[[], None] = self._descend
+        if self.device.type == "cuda":
+            self._run_step = GraphedStep(self._descend)
+
+    def _draw_batch(self) -> Batch:
+        epoch, position = divmod(self.step, self.curriculum.epoch_steps)
+        order = np.random.default_rng([self.settings.seed, epoch]).permutation(len(self.data))
+        size = self.curriculum.batch_size
+        shapes = order[position * size : (position + 1) * size].tolist()
+        return self.data.batch(np.array(distributed.share_of(shapes)))
+
+    def _descend(self) -> None:
+        """One update from `_batch`. Nothing here reads a value back from the device."""
+        self.optimiser.zero_grad()
+        errors, winners = winning_errors(
+            self.model, self._batch, self.supervisor, self.settings.choice_points
+        )
+        (errors.sum() / self.curriculum.batch_size).backward()
+        distributed.sum_over_ranks([p.grad for p in self.model.parameters() if p.grad is not None])
+        self.optimiser.step()
+        won = winners[:, None] == torch.arange(self._tally.shape[1], device=self.device)
+        self._tally += torch.stack([won.sum(0), (won * errors.detach()[:, None]).sum(0)])
+
+    def _end_round(self) -> None:
+        distributed.sum_over_ranks([self._tally])
+        wins, error_sums = self._tally.cpu().double().numpy()
+        self._tally.zero_()
+        loss = float(error_sums.sum() / wins.sum())
+        if not np.isfinite(loss):
+            raise InputError("Training diverged. Lower the setting learning_rate.")
+        self.curve.append(CurvePoint(self.step, self.stage_name, loss))
+        self.curriculum.note_round(self.course, loss)
+        # A copy made at the very end would have no time to become a prototype of its own.
+        if self.step < 0.9 * self.steps:
+            self._reassign(wins, error_sums)
+
+    def _reassign(self, wins: np.ndarray, error_sums: np.ndarray) -> None:
+        random = np.random.default_rng([self.settings.seed, self.step, 1])
+        classes = self.supervisor.classes.cpu().numpy()
+        for starved, donor in plan_reassignment(
+            wins, error_sums, classes, self.course.stage, random
+        ):
+            copy_cluster(self.model, self.optimiser, starved, donor, random)
+            if self.supervisor.parts is not None:
+                self.supervisor.parts[starved] = self.supervisor.parts[donor]
