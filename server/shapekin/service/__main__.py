@@ -4,11 +4,13 @@ import argparse
 import faulthandler
 import logging
 import os
+import sys
 from pathlib import Path
 
+from ..wire.connection import ALREADY_RUNNING_EXIT_CODE
 from ..wire.errors import ShapekinError
 from .engine import Engine
-from .home import Home
+from .home import AlreadyRunning, Home
 from .server import serve
 
 
@@ -29,8 +31,8 @@ def main() -> int:
         else:
             serve(home=arguments.home, parent=arguments.parent, starters=arguments.starters)
     except ShapekinError as error:
-        logging.error("%s", error)
-        return 1
+        print(error, file=sys.stderr, flush=True)
+        return ALREADY_RUNNING_EXIT_CODE if isinstance(error, AlreadyRunning) else 1
     return 0
 
 

@@ -63,7 +63,7 @@ class Engine:
         import torch
 
         from ..library import starters
-        from ..library.devices import choose_device
+        from ..linear.device import choose_device
 
         if self._starters_folder:
             # An artist's own "Chairs" must not be taken for ours.
@@ -77,16 +77,20 @@ class Engine:
 
         if not (folder := self._starters_folder):
             return
-        for name, title in self._starter_titles.items():
+        for number, (name, title) in enumerate(self._starter_titles.items(), 1):
             if title not in self._starters and (build or starters.is_built(name, folder)):
                 if build:
-                    log.info("Building the starter library %s.", name)
+                    self._announce(name, number)
                 self._starters = {**self._starters, title: starters.starter_path(name, folder)}
+
+    def _announce(self, what: str, number: int) -> None:
+        # The add-on's set-up shows these lines as its progress.
+        log.info("Preparing %s (%d of %d)", what, number, len(self._starter_titles) + 1)
 
     def _rehearse(self) -> None:
         """Segment once, so that the first real request finds the kernels loaded."""
         from ..generators import generate
 
         if self._starters:
-            log.info("Preparing the kernels.")
+            self._announce("the kernels", len(self._starter_titles) + 1)
             self.open(next(iter(self._starters.values()))).segment(generate("chair", 0)[0])

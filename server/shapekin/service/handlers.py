@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..wire import codec
 from ..wire import messages as m
 from ..wire.codec import Frame
-from ..wire.errors import LibraryError, ServerError, ShapekinError
+from ..wire.errors import InputError, LibraryError, ServerError, ShapekinError
 from ..wire.shape import Shape
 from ..wire.version import VERSION
 from .engine import Engine
@@ -108,6 +108,9 @@ class Handlers:
                     return library.teach_prototype(index, labels)
             case m.Forget(name, source):
                 with shelf.changing(name) as library:
+                    # Library.forget would take an unknown source for a path on this machine.
+                    if source not in [example.source for example in library.info().examples]:
+                        raise InputError(f"{name!r} has no example {source!r}. Check its name.")
                     return library.forget(source)
             case m.Segment(named, shape, method):
                 name = self._best_fit(shape) if named is None else shelf.find(named).name

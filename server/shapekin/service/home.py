@@ -15,6 +15,10 @@ from ..wire.connection import CONNECTION_FILE, KEY_BYTES, Connection
 from ..wire.errors import ServerError
 
 
+class AlreadyRunning(ServerError):
+    """Another server has this folder."""
+
+
 @dataclass(frozen=True)
 class Identity:
     """What stays the same from run to run, so that a connection string stays valid."""
@@ -46,7 +50,7 @@ class Home:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            raise ServerError(
+            raise AlreadyRunning(
                 f"A server is already running from {self.folder}. Use it, or stop it first."
             ) from None
         try:

@@ -167,6 +167,7 @@ class Jobs:
             while True:
                 self._take_report(job, *reports.recv())
         process.join()
+        target.with_name(f"{target.name}.checkpoint").unlink(missing_ok=True)  # Jobs never resume.
         self._finish(
             job,
             state="failed",

@@ -7,7 +7,7 @@ Starters are never changed: the first change makes the user's own copy, which th
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,15 +53,16 @@ class Shelf:
 
     @contextmanager
     def using(self, name: str) -> Iterator["Library"]:
-        with self._shared(name):
-            yield self._library(self.find(name).path)
+        with self._shared(name), _by_name(name, path := self.find(name).path):
+            yield self._library(path)
 
     @contextmanager
     def changing(self, name: str, create: bool = False) -> Iterator["Library"]:
         """The user's own library. If that had to be made and the change fails, it is not kept."""
         with self._shared(name):
             if item := self._own().get(key_of(name)):
-                yield self._library(item.path)
+                with _by_name(name, item.path):
+                    yield self._library(item.path)
                 return
         with self._reserving(name):
             item = self._look_up(name) if create else self.find(name)
@@ -71,7 +72,8 @@ class Shelf:
             with replacing(self._folder / file_name(item.name if item else name)) as draft:
                 if item:
                     self._library(item.path).copy_to(draft)
-                yield self._engine.open(draft, create=True)
+                with _by_name(name, draft):
+                    yield self._engine.open(draft, create=True)
 
     def training_path(self, name: str) -> Path:
         """Where training writes. A starter is copied there first, so that its examples stay."""
@@ -89,16 +91,17 @@ class Shelf:
 
     def adopt(self, file: Path, name: str) -> None:
         """Make a file on the same disk a new library, if it is a sound one."""
-        try:
+        with _by_name(name, file):
             self._engine.open(file).info()
-        except LibraryError as error:
-            raise LibraryError(str(error).replace(str(file), f"The file for {name!r}")) from error
         with self._reserving(name):
             file.replace(self.free_path(name))
 
     def rename(self, name: str, new_name: str) -> None:
         with self._reserving(name, new_name):
             path = self._own_path(name, "renamed")
+            # Opening undoes a write that was cut short, whose journal would not follow the file.
+            with suppress(LibraryError):
+                self._engine.open(path)
             respelled = key_of(name) == key_of(new_name)
             path.rename(
                 self._folder / file_name(new_name) if respelled else self.free_path(new_name)
@@ -106,7 +109,9 @@ class Shelf:
 
     def delete(self, name: str) -> None:
         with self._reserving(name):
-            self._own_path(name, "deleted").unlink()
+            path = self._own_path(name, "deleted")
+            path.unlink()
+            path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
 
     def _own(self) -> dict[str, Item]:
         paths = (path for path in self._folder.glob(f"[!.]*{SUFFIX}") if path.is_file())
@@ -168,3 +173,13 @@ class Shelf:
                     del self._open[path]
                 self._reserved -= keys
                 self._changed.notify_all()
+
+
+@contextmanager
+def _by_name(name: str, path: Path) -> Iterator[None]:
+    """Clients know a library by its name, so that is what its errors call it."""
+    try:
+        yield
+    except LibraryError as error:
+        text = str(error).replace(str(path), path.name).replace(path.name, f"The library {name!r}")
+        raise LibraryError(text) from error

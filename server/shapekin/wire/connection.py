@@ -12,6 +12,7 @@ from .errors import InputError, ServerError
 
 CONNECTION_FILE = "connection.txt"
 KEY_BYTES = 32
+ALREADY_RUNNING_EXIT_CODE = 3
 _SCHEME = "shapekin"
 
 
