@@ -2,6 +2,7 @@
 
 import csv
 import re
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,10 +21,12 @@ _AXIS = re.compile(
 )
 _UNIT = re.compile(r"\s+[(\[][^)\]]*[)\]]")
 _QUOTED_COMMA = re.compile(r'"(\s*[-+]?\d*),(\d+(?:[eE][-+]?\d+)?\s*)"')
+# What spreadsheets and Windows programs write for a failed calculation. It is no comment.
+_FAILED_VALUE = re.compile(r"#(?:N/A|(?:DIV/0|VALUE|REF|NUM)!|NAME\?|(?<=1\.#)(?:IND|INF|QNAN))")
 _LABEL_COLUMNS = ("label", "part")
 _LONGEST_LINE = 10_000
-# How far from either end of the file a row of points is looked for.
-_SEARCHED_ROWS = 200
+_SAMPLED_ROWS = 7
+_LONGEST_HEADER = 200
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,8 @@ def read_point_list(path: Path) -> Contents:
 
 
 def _lines(data: bytes) -> list[str]:
-    return decode(data).replace("\N{MINUS SIGN}", "-").replace("\0", "?").splitlines()
+    text = decode(data).replace("\N{MINUS SIGN}", "-").replace("\0", "?")
+    return _FAILED_VALUE.sub("nan", text).splitlines()
 
 
 def _rows(lines: list[str]) -> list[str]:
@@ -113,24 +117,22 @@ def _without_counts(rows: list[str]) -> list[str]:
 
 
 def _find_layout(rows: list[str]) -> _Layout | None:
-    """The layout of the last row that has three numbers. Titles are at the other end."""
-    for row in reversed(rows[-_SEARCHED_ROWS:]):
-        for delimiter in _DELIMITERS:
-            numeric = _Layout(delimiter, ()).numeric(row)
-            if len(numeric) >= 3:
-                # Tabs that only line the numbers up separate no empty cells.
-                ragged = delimiter == "\t" and not any(
-                    r.count("\t") == row.count("\t") for r in rows[:-1][-3:]
-                )
-                if ragged:
-                    continue
-                return _Layout(delimiter, tuple(range(numeric[0], numeric[0] + 3)))
+    """The layout that most rows have, so that no title and no faulty row decides it."""
+    sample = rows[:: -max(1, len(rows) // _SAMPLED_ROWS)]
+    for delimiter in _DELIMITERS:
+        numeric = {
+            row: _Layout(delimiter, ()).numeric(row) for row in sample if (delimiter or "") in row
+        }
+        found = {row: columns[:3] for row, columns in numeric.items() if len(columns) >= 3}
+        # Tabs that vary in number only line the columns up, and separate no empty cells.
+        if found and (delimiter != "\t" or len({row.rstrip().count("\t") for row in found}) == 1):
+            return _Layout(delimiter, min(statistics.multimode(found.values())))
     return None
 
 
 def _titles(lines: list[str], layout: _Layout) -> list[str]:
     """The column names above the points, with every spelling of an axis as `x`, `y` or `z`."""
-    for line in reversed(lines[-_SEARCHED_ROWS:]):
+    for line in reversed(lines[-_LONGEST_HEADER:]):
         cells = layout.cells(_UNIT.sub("", line[:_LONGEST_LINE].lower().lstrip("#/% ")))
         titles = [axis[1] if (axis := _AXIS.fullmatch(cell)) else cell for cell in cells]
         if {"x", "y", "z"} <= set(titles):
@@ -172,25 +174,20 @@ def _parse(rows: list[str], layout: _Layout) -> np.ndarray | None:
 
 def _with_decimal_points(rows: list[str], layout: _Layout) -> list[str]:
     """The rows with decimal commas replaced. Beside a decimal point, a comma could be either."""
-    marks = {}
-    for row in (row for row in rows if "." in row or not marks):
-        cells = layout.cells(row)
-        marks.update(
-            {
-                m: cells[at]
-                for at in layout.columns
-                for m in ".,"
-                if m in "".join(cells[at : at + 1])
-            }
+    point, comma = (_first_with(mark, rows, layout) for mark in ".,")
+    if point and comma:
+        raise FileFault(
+            f"has numbers such as {point!r} and {comma!r}, so its decimal mark is unclear. "
+            "Save it with one decimal mark and no thousands separators"
         )
-        if len(marks) == 2:
-            raise FileFault(
-                f"has numbers such as {marks['.']!r} and {marks[',']!r}, so its decimal mark is "
-                "unclear. Save it with one decimal mark and no thousands separators"
-            )
     if layout.delimiter == ",":
         return [_QUOTED_COMMA.sub(r"\1.\2", row) for row in rows]
     return [row.replace(",", ".") for row in rows]
+
+
+def _first_with(mark: str, rows: list[str], layout: _Layout) -> str | None:
+    cells = (cell for row in rows if mark in row for cell in enumerate(layout.cells(row)))
+    return next((text for at, text in cells if at in layout.columns and mark in text), None)
 
 
 def _labels(rows: list[str], layout: _Layout, titles: list[str]) -> Groups | None:

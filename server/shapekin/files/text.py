@@ -190,7 +190,8 @@ def _read_number(data: np.ndarray, at: int) -> tuple[float, int]:
             digits += 1
             at += 1
         power += direction * exponent
-    ended = data[at] <= _SPACE or data[at] == _SLASH or data[at] == _HASH
+    commented = data[at] == _HASH and data[at - 1] != _POINT  # Windows writes NaN as 1.#IND.
+    ended = data[at] <= _SPACE or data[at] == _SLASH or commented
     if not digits or not ended or power >= len(_POWERS_OF_TEN):
         return np.nan, at
     if power >= 0:
