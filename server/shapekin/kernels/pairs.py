@@ -1,0 +1,114 @@
+"""The numba loops that the CPU back end hands to the pool. Each takes a range of work first."""
+
+import numpy as np
+
+from .compiling import helper, kernel
+from .descent import descend
+from .lanes import WIDTH
+from .rows import chamfer_of_rows, padded_rows
+from .tree import Tree, build_tree
+
+_BRUTE_FORCE_POINTS = 640
+"""Without indices, brute force is quicker while both clouds are at most this large."""
+
+
+def is_brute_force(first_size: int, second_size: int) -> bool:
+    return max(first_size, second_size) <= _BRUTE_FORCE_POINTS
+
+
+@kernel
+def search_pairs(
+    start: int,
+    stop: int,
+    queries: np.ndarray,  # (B, N, 3)
+    points: np.ndarray,  # (B, M, 3)
+    distances: np.ndarray,  # (B, N), filled
+    indices: np.ndarray,  # (B, N), filled
+) -> None:
+    for pair in range(start, stop):
+        first, second = build_tree(queries[pair]), build_tree(points[pair])
+        _mean_distance(first, second, distances[pair], indices[pair])
+        if not (first.finite and second.finite):
+            mark_not_finite(queries[pair], second.finite, distances[pair], indices[pair])
+
+
+@kernel
+def compare_trees(
+    start: int,
+    stop: int,
+    targets: np.ndarray,  # (B, N, 3)
+    candidates: np.ndarray,  # (B·K, M, 3), or (K, M, 3) if all targets share them
+    values: np.ndarray,  # (B, K), filled
+    to_candidates: np.ndarray,  # (B, N), filled if K is 1; or (B, 0)
+    to_targets: np.ndarray,  # (B, M), likewise
+) -> None:
+    count = values.shape[1]
+    unused = np.empty(max(to_candidates.shape[1], to_targets.shape[1]), targets.dtype)
+    for row in range(start // count, (stop - 1) // count + 1):
+        target = build_tree(targets[row])
+        for pair in range(max(start, row * count), min(stop, (row + 1) * count)):
+            candidate = build_tree(candidates[pair % len(candidates)])
+            there = _mean_distance(target, candidate, unused, to_candidates[row])
+            back = _mean_distance(candidate, target, unused, to_targets[row])
+            values.flat[pair] = there + back if target.finite and candidate.finite else np.nan
+
+
+@kernel
+def compare_rows(
+    start: int, stop: int, targets: np.ndarray, candidates: np.ndarray, values: np.ndarray
+) -> None:
+    """`compare_trees` for small clouds, without indices."""
+    for pair in range(start, stop):
+        target, target_finite = padded_rows(targets[pair // values.shape[1]])
+        candidate, candidate_finite = padded_rows(candidates[pair % len(candidates)])
+        value = chamfer_of_rows(target, targets.shape[1], candidate, candidates.shape[1])
+        values.flat[pair] = value if target_finite and candidate_finite else np.nan
+
+
+@helper
+def _mean_distance(
+    queries: Tree, points: Tree, distances: np.ndarray, indices: np.ndarray
+) -> float:
+    sums = np.empty(len(queries.order) // WIDTH, np.float64)
+    descend(np.int64(0), len(sums), queries, points, sums, distances, indices)
+    return mean_of_sums(sums, queries.size)
+
+
+@kernel
+def mean_of_sums(sums: np.ndarray, size: int) -> float:
+    """Added in one fixed order, so that the number of threads never changes a result."""
+    added = 0.0
+    for each in sums:
+        added += each
+    return added / size
+
+
+@kernel
+def mark_not_finite(
+    queries: np.ndarray, points_are_finite: bool, distances: np.ndarray, indices: np.ndarray
+) -> None:
+    for i in range(len(queries)):
+        x, y, z = queries[i, 0], queries[i, 1], queries[i, 2]
+        if not (points_are_finite and np.isfinite(x) and np.isfinite(y) and np.isfinite(z)):
+            distances[i], indices[i] = np.nan, 0
+
+
+@kernel
+def add_gradients(
+    start: int,
+    stop: int,
+    cloud: np.ndarray,  # (B, N, 3)
+    other: np.ndarray,  # (B, M, 3)
+    indices: np.ndarray,  # (B, N) into `other` if outgoing, else (B, M) into `cloud`
+    weights: np.ndarray,  # like `indices`
+    outgoing: bool,
+    gradients: np.ndarray,  # (B, N, 3), added to
+) -> None:
+    for pair in range(start, stop):
+        for query in range(indices.shape[1]):
+            match, weight = indices[pair, query], weights[pair, query]
+            i = np.uint64(query if outgoing else match)
+            j = np.uint64(match if outgoing else query)
+            for axis in range(3):
+                offset = cloud[pair, i, axis] - other[pair, j, axis]
+                gradients[pair, i, axis] += (weight + weight) * offset
