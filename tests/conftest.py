@@ -6,6 +6,8 @@ import torch
 from shapekin import Library
 from shapekin.generators import generate
 
+pytest_plugins = ["tests.servers"]
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
