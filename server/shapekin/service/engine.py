@@ -62,10 +62,12 @@ class Engine:
     def _import(self) -> None:
         import torch
 
-        from ..library import starters
+        from ..library import Library  # noqa: F401
         from ..linear.device import choose_device
 
         if self._starters_folder:
+            from ..library import starters
+
             # An artist's own "Chairs" must not be taken for ours.
             self._starter_titles = {name: f"{name} (starter)" for name in starters.NAMES}
         device = choose_device(self.device)
@@ -73,10 +75,10 @@ class Engine:
         self.device_name = torch.cuda.get_device_name(device) if on_card else device.type.upper()
 
     def _gather_starters(self, build: bool) -> None:
-        from ..library import starters
-
         if not (folder := self._starters_folder):
             return
+        from ..library import starters
+
         for number, (name, title) in enumerate(self._starter_titles.items(), 1):
             if title not in self._starters and (build or starters.is_built(name, folder)):
                 if build:

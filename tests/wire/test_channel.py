@@ -1,0 +1,125 @@
+"""The client against a door that the test answers by hand, to get every order of events."""
+
+import os
+import threading
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from shapekin.service.door import Door, public_key
+from shapekin.service.home import Identity
+from shapekin.wire import channel, codec
+from shapekin.wire import messages as m
+from shapekin.wire.client import Client
+from shapekin.wire.connection import Connection
+from shapekin.wire.errors import InputError, ServerError, ShapekinError
+from shapekin.wire.shape import Shape
+from tests.servers import wait_until
+from tests.wire.malformed import TETRAHEDRON
+
+
+class Puppet:
+    def __init__(self):
+        self.identity = Identity(os.urandom(32), os.urandom(32))
+        self.door = Door(self.identity)
+        self.port = self.door.listen("127.0.0.1", None, None)
+        keys = public_key(self.identity.server_secret), self.identity.client_secret
+        self.client = Client(Connection("127.0.0.1", self.port, *keys))
+
+    def next_request(self):
+        """The next request after any greeting, and a function that answers it."""
+        sender, frames = wait_until(lambda: self.client.pump() or self.door.receive(0.01))
+        number, kind = codec.read_envelope(frames)
+
+        def answer(value):
+            self.door.send(sender, codec.encode(number, codec.REPLY, value))
+
+        if kind == "Hello":
+            answer(None)
+            return self.next_request()
+        return codec.decode(frames, codec.request_type(kind)), answer
+
+    def restart(self):
+        self.door.close()
+        self.door = Door(self.identity)
+        self.door.listen("127.0.0.1", self.port, None)
+
+    def close(self):
+        self.client.close()
+        self.door.close()
+
+
+@pytest.fixture
+def puppet():
+    with closing(Puppet()) as made:
+        yield made
+
+
+def test_replies_find_their_requests_in_any_order(puppet):
+    pendings = [puppet.client.submit(m.Suggest(name, 1)) for name in "abc"]
+    for request, answer in reversed([puppet.next_request() for _ in pendings]):
+        answer([request.library])
+    assert [pending.result() for pending in pendings] == [["a"], ["b"], ["c"]]
+
+
+def test_a_late_reply_never_answers_another_request(puppet):
+    first = puppet.client.submit(m.Suggest("a", 1))
+    _, answer_first = puppet.next_request()
+    with pytest.raises(ServerError, match="no answer"):
+        first.result(timeout=0)
+    second = puppet.client.submit(m.Suggest("b", 1))
+    _, answer_second = puppet.next_request()
+    answer_first(["late"])
+    answer_second(["mine"])
+    assert second.result() == ["mine"]
+
+
+def test_status_passes_a_long_queue_and_cancelled_requests_are_never_sent(puppet):
+    pendings = [puppet.client.submit(m.Suggest("a", count)) for count in range(100)]
+    in_flight = [puppet.next_request() for _ in range(channel._WINDOW_REQUESTS)]
+    puppet.client.submit(m.GetStatus())
+    assert puppet.next_request()[0] == m.GetStatus()
+    for pending in pendings[:-1]:
+        pending.cancel()
+    for _, answer in in_flight:
+        answer([])
+    assert puppet.next_request()[0] == m.Suggest("a", 99)
+    with pytest.raises(ShapekinError, match="cancelled"):
+        pendings[0].result()
+
+
+def test_a_restart_fails_what_was_pending_and_the_next_request_reconnects(puppet):
+    lost = puppet.client.submit(m.Suggest("a", 1))
+    puppet.next_request()
+    puppet.restart()
+    with pytest.raises(ServerError, match="stopped or was cut off"):
+        lost.result()
+    again = puppet.client.submit(m.Suggest("b", 1))
+    request, answer = puppet.next_request()
+    answer([request.library])
+    assert again.result() == ["b"]
+
+
+def test_no_server_is_an_error_and_not_a_wait(puppet):
+    puppet.door.close()
+    with pytest.raises(ServerError, match=f"No server answers at 127.0.0.1:{puppet.port}"):
+        puppet.client.status()
+
+
+def test_what_the_socket_would_drop_is_refused_before_sending(puppet, monkeypatch):
+    with pytest.raises(InputError, match="bytes of names"):
+        puppet.client.info("x" * 2_000_000)
+    with pytest.raises(InputError, match="can't be sent"):
+        puppet.client.info(object())
+    monkeypatch.setattr(channel, "MAX_MESSAGE_BYTES", 100)
+    with pytest.raises(InputError, match="at most 100"):
+        puppet.client.segment("a", TETRAHEDRON)
+
+
+def test_a_large_shape_arrives_whole_and_starts_no_python_thread(puppet):
+    cloud = Shape(np.random.default_rng(0).random((200_000, 3)))
+    threads = set(threading.enumerate())
+    puppet.client.submit(m.GetSliders("a", cloud))
+    np.testing.assert_array_equal(puppet.next_request()[0].shape.vertices, cloud.vertices)
+    assert set(threading.enumerate()) <= threads
