@@ -1,0 +1,43 @@
+"""What the panels share."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+
+class Sidebar:
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Shapekin"
+
+
+class Rows:
+    """For a UIList. Blender insists on all these arguments, and our rows need two."""
+
+    def draw_row(self, layout: bpy.types.UILayout, item: Any) -> None:
+        raise NotImplementedError
+
+    def draw_item(
+        self, context: Any, layout: Any, data: Any, item: Any, icon: int, owner: Any, name: str
+    ) -> None:
+        self.draw_row(layout, item)
+
+
+def split_properties(layout: bpy.types.UILayout) -> bpy.types.UILayout:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    return column
+
+
+def paragraph(layout: bpy.types.UILayout, text: str, icon: str = "NONE", lines: int = 8) -> None:
+    """Labels don't wrap, and Blender cuts the middle out of a long one."""
+    context = bpy.context
+    scale = context.preferences.system.ui_scale or 1
+    pixels = context.region.width / scale if context.region else 300
+    width = int((pixels - (70 if icon == "NONE" else 95)) / 6)
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in textwrap.wrap(text, max(width, 12), max_lines=lines, placeholder="…"):
+        column.label(text=line, icon=icon, translate=False)
+        icon = icon if icon == "NONE" else "BLANK1"

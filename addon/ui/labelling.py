@@ -1,0 +1,132 @@
+"""The panels of the labelling loop: Learn, then Label and Teach."""
+
+from typing import Any
+
+import bpy
+
+from .. import catalogue
+from ..jobs import counted
+from ..scene import assets, sources
+from .common import Rows, Sidebar, paragraph, split_properties
+
+_EXAMPLES_SHOWN = 30
+
+
+class SHAPEKIN_PT_learn(Sidebar, bpy.types.Panel):
+    bl_label = "Learn"
+    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 2
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.shapekin
+        layout.row().prop(settings, "learn_from", expand=True)
+        from_folder = settings.learn_from == "FOLDER"
+        if from_folder:
+            layout.prop(settings, "folder", text="")
+        else:
+            layout.prop_search(settings, "collection", bpy.data, "collections", text="")
+        column = split_properties(layout)
+        if not from_folder:
+            column.prop(settings, "grouping")
+        column.prop(settings, "preset")
+        paragraph(layout, "Each file is one shape." if from_folder else _count_text(settings))
+        row = layout.row()
+        row.enabled = bool(settings.folder) or not from_folder
+        call = row.operator("shapekin.learn", text="Learn…", icon="OUTLINER_OB_POINTCLOUD")
+        if from_folder:
+            call.folder = settings.folder
+        else:
+            call.collection = settings.collection
+
+
+def _count_text(settings: bpy.types.PropertyGroup) -> str:
+    if not settings.collection:
+        shapes, place = assets.around(assets.selected_objects(), settings.grouping), " selected"
+    elif collection := bpy.data.collections.get(settings.collection):
+        shapes, place = assets.in_collection(collection, settings.grouping), ""
+    else:
+        return "There is no collection of that name."
+    objects = sum(len(asset.objects) for asset in shapes)
+    return f"{counted(len(shapes), 'shape')}{place}, of {counted(objects, 'object')}"
+
+
+class SHAPEKIN_UL_parts(Rows, bpy.types.UIList):
+    def draw_row(self, layout: bpy.types.UILayout, part: Any) -> None:
+        row = layout.row()
+        swatch = row.row()
+        swatch.ui_units_x = 1.2
+        swatch.prop(part, "colour", text="")
+        row.prop(part, "name", text="", emboss=False)
+
+
+class SHAPEKIN_UL_renames(Rows, bpy.types.UIList):
+    def draw_row(self, layout: bpy.types.UILayout, row: Any) -> None:
+        split = layout.split(factor=0.6)
+        split.label(text=row.name, translate=False)
+        split.prop(row, "part", text="", placeholder="no part")
+
+
+class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
+    bl_label = "Label and Teach"
+    bl_order = 3
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.shapekin
+        entry = catalogue.entries.get(settings.library)
+        info = entry.info if entry else None
+        if info and info.members and not entry.starter:
+            row = layout.split(factor=0.65, align=True)
+            row.operator("shapekin.suggest", icon="RESTRICT_SELECT_OFF")
+            row.prop(settings, "count", text="")
+
+        row = layout.row()
+        row.template_list(
+            "SHAPEKIN_UL_parts", "", settings, "parts", settings, "active_part", rows=3
+        )
+        buttons = row.column(align=True)
+        buttons.operator("shapekin.add_part", text="", icon="ADD")
+        buttons.operator("shapekin.remove_part", text="", icon="REMOVE")
+        row = layout.row(align=True)
+        row.enabled = bool(settings.parts)
+        row.operator("shapekin.assign_part")
+        row.operator("shapekin.unassign_part")
+        row.operator("shapekin.select_part", text="Select")
+
+        header, body = layout.panel("shapekin_take_labels", default_closed=True)
+        header.label(text="Take Labels From")
+        if body:
+            _draw_rename_table(body, settings)
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("shapekin.teach", text="Teach Selected", icon="GREASEPENCIL")
+        if info and info.examples:
+            header, body = layout.panel("shapekin_examples", default_closed=True)
+            header.label(text=f"Examples ({len(info.examples)})")
+            if body:
+                _draw_examples(body, [example.source for example in info.examples])
+
+
+def _draw_rename_table(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> None:
+    row = layout.row(align=True)
+    row.prop(settings, "origin", text="")
+    row.operator("shapekin.find_names", text="", icon="VIEWZOOM")
+    if settings.renames:
+        layout.template_list(
+            "SHAPEKIN_UL_renames", "", settings, "renames", settings, "active_rename", rows=3
+        )
+        layout.operator("shapekin.take_labels")
+    else:
+        layout.operator("shapekin.find_names")
+
+
+def _draw_examples(layout: bpy.types.UILayout, examples: list[str]) -> None:
+    column = layout.column(align=True)
+    for source in examples[-_EXAMPLES_SHOWN:]:
+        row, name = column.row(align=True), sources.display_name(source)
+        row.operator("shapekin.select_source", text=name, translate=False).source = source
+        row.operator("shapekin.forget", text="", icon="X").source = source
+    if len(examples) > _EXAMPLES_SHOWN:
+        column.label(text=f"and {len(examples) - _EXAMPLES_SHOWN:,} more")
+
+
+CLASSES = (SHAPEKIN_UL_parts, SHAPEKIN_UL_renames, SHAPEKIN_PT_learn, SHAPEKIN_PT_label)
