@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from shapekin.wire.errors import InputError
 from tests.files import samples
 from tests.files.samples import VERTICES, obj, rows
 
-PARTS = ["#1", "ножка 椅", "", "#1", "a, b", "7", ""]
+PARTS = ["#1", "ножка 椅", "", "#1", "à, b", "7", ""]
 SEG = "\n".join(PARTS) + "\n"
 
 
@@ -24,6 +26,7 @@ def grouped(*statements):
         SEG.replace("\n", "\r"),
         SEG + "\n\n",
         SEG.encode("utf-16"),
+        unicodedata.normalize("NFD", SEG),
     ],
 )
 def test_seg_as_editors_save_it(put, parts_of, content):

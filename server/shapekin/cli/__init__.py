@@ -15,7 +15,7 @@ from .terminal import note
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 _COMMANDS = {
-    "Learn": (learning.train, learning.suggest, learning.teach, learning.forget),
+    "Learn": (learning.train, learning.suggest, learning.teach, learning.forget, learning.starters),
     "Apply": (applying.segment, applying.reconstruct),
     "Inspect": (inspecting.info, inspecting.examples, inspecting.report),
     "Run": (serving.serve, doctor.doctor),

@@ -92,9 +92,15 @@ def _triton_tools(needed: bool) -> Iterator[Finding]:
 
 
 def _folders() -> Iterator[Finding]:
+    from shapekin_training.cache import SampleCache
+
     from ..kernels.rows import nearest_in_rows
 
-    folders = {"home": default_home(), "numba cache": Path(nearest_in_rows.stats.cache_path)}
+    folders = {
+        "home": default_home(),
+        "sample cache": SampleCache().folder,
+        "kernel cache": Path(nearest_in_rows.stats.cache_path),
+    }
     for check, folder in folders.items():
         existing = next(path for path in (folder, *folder.parents) if path.exists())
         writable = existing.is_dir() and os.access(existing, os.W_OK)

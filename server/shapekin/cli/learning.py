@@ -1,6 +1,8 @@
 """Commands that make and change a library."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,7 @@ from ..linear.architecture import Alignment, Basis
 from ..wire.errors import InputError
 from .inspecting import example_line, info_record
 from .options import AsJson, Device, Inputs, LibraryPath
-from .terminal import Skipped, counted, note, progress_bar, show
+from .terminal import Skipped, counted, note, progress_bar, say, show
 
 _VARIANT = Parameter(group=Group("Variants of the model", sort_key=1))
 
@@ -58,11 +60,12 @@ def train(
         orient: Search for each shape's orientation, for sets that are not aligned.
     """
     skipped, start = Skipped(), time.monotonic()
-    with progress_bar() as progress:
+    with _reporting_interruption(out), progress_bar() as progress:
+        from ..files import find_shape_files
         from ..library import Library
 
         library = Library.train(
-            inputs,
+            find_shape_files(inputs),
             out,
             preset=preset,
             settings_file=settings,
@@ -86,6 +89,21 @@ def train(
         line = f"{out}: {counted(info.prototypes, 'prototype')} from {shapes} in {seconds:.0f} s"
         show({**info_record(out, info), "skipped": skipped.count}, line, as_json)
         skipped.check(f"Learned from {shapes}")
+
+
+@contextmanager
+def _reporting_interruption(out: Path) -> Iterator[None]:
+    def written() -> int:
+        return out.stat().st_mtime_ns if out.exists() else 0
+
+    before = written()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if is_leader() and written():
+            state = "is as it was" if written() == before else "holds what was learned so far"
+            note(f"{out} {state}. To finish a training that had begun, add --resume.")
+        raise
 
 
 def suggest(
@@ -149,7 +167,7 @@ def teach(
             show(record, example_line(str(path), labels.names), as_json)
     summary = f"Taught {counted(len(paths) - skipped.count, 'example')}"
     skipped.check(summary)
-    note(f"{summary}.")
+    note(f"{summary}. The library's parts are: {', '.join(Library(lib, 'cpu').info().parts)}.")
 
 
 def forget(lib: LibraryPath, sources: Annotated[list[str], Parameter(name="SOURCE")], /) -> None:
@@ -171,3 +189,29 @@ def forget(lib: LibraryPath, sources: Annotated[list[str], Parameter(name="SOURC
     for name in names:
         library.forget(name)
     note(f"Forgot {counted(len(names), 'example')}.")
+
+
+def starters(name: str | None = None, /, *, out: Path | None = None) -> None:
+    """List the ready-made libraries, or make a copy of one to segment with and teach.
+
+    Args:
+        name: The starter to copy. The first time, it is built from generated shapes.
+        out: The new library. By default its name in lower case, with .shapekin.
+    """
+    from ..library import Library
+    from ..library.starters import NAMES, is_built, starter_path
+    from ..service.home import Home
+    from ..wire.connection import default_home
+
+    if name is None:
+        for each in NAMES:
+            say(each)
+        return
+    name = next((each for each in NAMES if each.lower() == name.lower()), name)
+    out, folder = out or Path(f"{name.lower()}.shapekin"), Home(default_home()).starters
+    if out.exists():
+        raise InputError(f"{out} exists, and stays as it is. Choose another --out.")
+    if not is_built(name, folder):
+        note(f"Building the starter {name}...")
+    Library(starter_path(name, folder), "cpu").copy_to(out)
+    say(str(out))

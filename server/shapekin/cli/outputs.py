@@ -2,35 +2,44 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..files import label_paths, source_of
 from ..library import Library
 from ..wire.errors import InputError
 
+_MOST_FOLDERS = 3
+
 
 def output_names(inputs: Sequence[Path], suffix: str) -> list[str]:
     """`<stem><suffix>`. Equal stems are lengthened by their files' suffixes, then by folders."""
-    choices = [_ever_longer_names(source_of(path), number) for number, path in enumerate(inputs, 1)]
     twins = Counter(_folded(path.stem) for path in inputs)
     copies = Counter(_folded(path.name) for path in inputs)
-    for path, names in zip(inputs, choices, strict=True):
-        if twins[_folded(path.stem)] == copies[_folded(path.name)] > 1:
-            names[:] = [name.removesuffix(path.suffix) for name in names]
+    longer = {
+        at: _longer_names(source_of(path), at + 1, twins[stem] > copies[_folded(path.name)])
+        for at, path in enumerate(inputs)
+        if twins[stem := _folded(path.stem)] > 1
+    }
+    names = [path.stem for path in inputs]
     while True:
-        uses = Counter(_folded(names[0]) for names in choices)
-        clashing = [names for names in choices if uses[_folded(names[0])] > 1 and len(names) > 1]
+        uses = Counter(map(_folded, names))
+        clashing = [at for at in longer if uses[_folded(names[at])] > 1]
         if not clashing:
-            return [names[0] + suffix for names in choices]
-        for names in clashing:
-            del names[0]
+            return [name + suffix for name in names]
+        for at in clashing:
+            names[at] = next(longer[at])
 
 
-def _ever_longer_names(path: Path, number: int) -> list[str]:
-    """The last is unique even among names that differ only in letter case."""
-    nested = ["-".join(path.parts[-depth:]) for depth in range(1, min(len(path.parts), 5))]
-    return [path.stem, *nested, f"{path.name}-{number}"]
+def _longer_names(path: Path, number: int, formats_differ: bool) -> Iterator[str]:
+    name = path.name if formats_differ else path.stem
+    yield name
+    folders = path.parts[1:-1][-_MOST_FOLDERS:]
+    for start in reversed(range(len(folders))):
+        yield "-".join([*folders[start:], name])
+    while True:  # Only the input's position is left to tell names that differ in letter case.
+        name += f"-{number}"
+        yield name
 
 
 def _folded(name: str) -> str:

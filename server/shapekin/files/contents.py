@@ -43,7 +43,9 @@ class Groups:
         numbers = {"": UNKNOWN}
         table = np.full(len(self.names), UNKNOWN, np.int32)
         for used in np.flatnonzero(np.bincount(self.indices)):
-            table[used] = numbers.setdefault(self.names[used], len(numbers) - 1)
+            # JSON can hold half a surrogate pair, which no file or socket takes.
+            name = self.names[used].encode(errors="backslashreplace").decode()
+            table[used] = numbers.setdefault(name, len(numbers) - 1)
         return tuple(numbers)[1:], table[self.indices]
 
     @property

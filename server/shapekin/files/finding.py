@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 from ..wire.errors import InputError
@@ -12,22 +13,30 @@ from .reading import GENERAL_TEXT, READERS, THROUGH_BLENDER, source_of
 def find_shape_files(inputs: Iterable[str | Path], ignored: Path | None = None) -> list[Path]:
     """Each input that is no folder, and the shape files under each that is, once each.
 
-    What can't be read is listed too, so that `read_shape` can say why. The search does not
-    descend into the folder `ignored`, where earlier results may lie.
+    What can't be read is listed too, so that `read_shape` can say why, unless it shares its stem
+    with a file that can. The search skips the folder `ignored`, where earlier results may lie.
     """
     found: list[Path] = []
-    for path in map(Path, inputs):
+    for path in (match for given in inputs for match in _matches(Path(given))):
         found += _in_folder(path, ignored) if path.is_dir() else [path]
-    first_spellings = {source_of(path): path for path in reversed(found)}
-    return [first_spellings[source] for source in dict.fromkeys(map(source_of, found))]
+    # Kits ship each model as FBX too, and `chair*` also matches chair.mtl and chair.seg.
+    stems = {path.stem for path in found if path.suffix.lower() in READERS}
+    once: dict[Path, Path] = {}
+    for path in found:
+        if path.suffix.lower() in READERS or path.stem not in stems or not path.exists():
+            once.setdefault(source_of(path), path)
+    return list(once.values())
+
+
+def _matches(path: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program."""
+    if "*" not in path.name or path.exists():
+        return [path]
+    return sorted(p for p in path.parent.glob("*") if fnmatch(p.name, path.name)) or [path]
 
 
 def _in_folder(folder: Path, ignored: Path | None) -> list[Path]:
-    files = list(_walk(folder, ignored))
-    shapes = [path for path in files if _is_shape_file(path)]
-    # Kits ship each model in several formats. An FBX with a readable twin is not missed.
-    stems = {path.stem for path in shapes}
-    shapes += [p for p in files if p.suffix.lower() in THROUGH_BLENDER and p.stem not in stems]
+    shapes = list(filter(_is_shape_file, _walk(folder, ignored)))
     if not shapes:
         raise InputError(f"{folder} holds no shape files. They end in {', '.join(READERS)}.")
     return sorted(shapes, key=lambda path: path.parts)
@@ -54,7 +63,7 @@ def _is_visible(name: str) -> bool:
 def _is_shape_file(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix not in GENERAL_TEXT:
-        return suffix in READERS
+        return suffix in READERS or suffix in THROUGH_BLENDER
     try:
         return path.is_file() and looks_like_points(path)
     except OSError:

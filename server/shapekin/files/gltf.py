@@ -64,8 +64,6 @@ class _Scene:
 
     def flattened(self) -> Contents:
         pieces = self._pieces()
-        if not pieces:
-            return Contents(np.empty((0, 3)))
         vertices, triangles, lengths = [], [], []
         # Primitives of one node often share one array of positions.
         placed: dict[tuple[int, int], tuple[int, np.ndarray]] = {}
@@ -86,6 +84,8 @@ class _Scene:
             triangles.append((copies + starts[:, None, None]).ravel())
             lengths.append(len(copies) * len(own))
 
+        if not sum(lengths):
+            return Contents(np.empty((0, 3)))
         groups = self._groups(pieces, lengths)
         if not triangles:
             return Contents(np.concatenate(vertices), groups=groups)

@@ -66,9 +66,12 @@ def read_npy(path: Path) -> Contents:
 def looks_like_points(path: Path) -> bool:
     """Tells a point list from the licence or the inventory that lies in the same folder."""
     with path.open("rb") as file:
-        rows = _rows(_lines(file.read(8192)))[:-1][-4:]
+        lines = _lines(file.read(8192))
+    rows = _rows(lines)
     layout = _find_layout(rows)
-    return bool(layout and layout.columns[0] <= 1 and all(map(layout.holds_point, rows[1:])))
+    if layout is None or 2 * sum(map(layout.holds_point, rows[-20:])) < len(rows[-20:]):
+        return False
+    return layout.columns[0] == 0 or bool(_titles(lines[:20], layout))
 
 
 def read_point_list(path: Path) -> Contents:
@@ -95,7 +98,7 @@ def read_point_list(path: Path) -> Contents:
 
 
 def _lines(data: bytes) -> list[str]:
-    text = decode(data).replace("\N{MINUS SIGN}", "-").replace("\0", "?")
+    text = decode(data).replace("\N{MINUS SIGN}", "-")
     return _FAILED_VALUE.sub("nan", text).splitlines()
 
 

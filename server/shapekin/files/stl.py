@@ -24,7 +24,8 @@ def read_stl(path: Path) -> Contents:
             return _read_text(lines)
     if room < 0:
         raise damaged("holds no geometry")
-    if not count and not spare:  # Exporters that stream never go back to fill in the count.
+    # Exporters that stream never go back to fill in the count, and some wrap it at 16 bits.
+    if not spare and count in (0, room % 2**16):
         count = room
     if count > room:
         raise cut_short("triangles", count)

@@ -1,6 +1,7 @@
 """Lines and numbers of text files, found by compiled loops that release the GIL."""
 
 import json
+import unicodedata
 from dataclasses import dataclass
 
 import numba
@@ -17,8 +18,11 @@ _LARGEST_INDEX = 2**40
 
 
 def decode(data: bytes, errors: str = "backslashreplace") -> str:
-    """Unicode text. By default stray bytes, as in an old file's comments, do no harm."""
-    return data.decode(json.detect_encoding(data), errors)
+    """Composed Unicode, so that names that look the same are the same.
+
+    By default stray bytes, as in an old file's comments, do no harm.
+    """
+    return unicodedata.normalize("NFC", data.decode(json.detect_encoding(data), errors))
 
 
 def line_fault(number: int, line: str, problem: str) -> FileFault:
@@ -168,7 +172,7 @@ def _read_number(data: np.ndarray, at: int) -> tuple[float, int]:
     at += data[at] == _MINUS or data[at] == _PLUS
     mantissa = power = digits = fraction = 0
     while True:
-        digit = np.int64(data[at]) - _ZERO
+        digit = int(data[at]) - _ZERO
         if 0 <= digit <= 9:
             digits += 1
             if mantissa < 10**17:
@@ -186,7 +190,7 @@ def _read_number(data: np.ndarray, at: int) -> tuple[float, int]:
         at += 2 if data[at + 1] == _MINUS or data[at + 1] == _PLUS else 1
         exponent = digits = 0
         while _ZERO <= data[at] <= _ZERO + 9:
-            exponent = min(10 * exponent + np.int64(data[at]) - _ZERO, 9999)
+            exponent = min(10 * exponent + int(data[at]) - _ZERO, 9999)
             digits += 1
             at += 1
         power += direction * exponent
