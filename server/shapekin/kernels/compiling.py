@@ -4,10 +4,16 @@ numba's cache watches only the file that a kernel is in. After editing a functio
 other files call, delete the `*.nbi` files in `__pycache__`.
 """
 
+from typing import Any
+
 from numba import njit
 
-kernel = njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)
+# Wrappers that nothing calls would only add to the first call's compile time.
+_KERNEL: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER: dict[str, Any] = {**_KERNEL, "no_cpython_wrapper": True}
+
+kernel = njit(nogil=True, cache=True, **_KERNEL)
 """A function that Python may call, on any thread."""
 
-helper = njit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+helper = njit(forceinline=True, **_HELPER)
 """A piece of a kernel. It is inlined, and cached with the kernel. Python must not call it."""

@@ -6,13 +6,14 @@ With TRITON_INTERPRET=1 it runs on CPU tensors, which is how it is tested withou
 from typing import Any
 
 import torch
-import triton
 from torch import Tensor
 
 from .backend import Matches, without_repeats
 from .triton_kernels import gradient_kernel, search_kernel
 
-ROWS, COLUMNS, WARPS = 64, 32, 4
+# A warp spans the columns, so each thread keeps 16 queries in registers and loads one point a step.
+_ROWS = 64
+_OPTIONS = {"ROWS": _ROWS, "COLUMNS": 32, "num_warps": 4, "enable_fp_fusion": True}
 _MAX_PROGRAMS = 2**31 - 1
 
 
@@ -45,13 +46,17 @@ def gradient(
     return gradients
 
 
+def _blocks(size: int) -> int:
+    return -(-size // _ROWS)
+
+
 def _new_indices(cloud: Tensor) -> Tensor:
     return cloud.new_empty(cloud.shape[:2], dtype=torch.int64)
 
 
 def _compare(x: Tensor, y: Tensor, to_y: Tensor | None, to_x: Tensor | None) -> Tensor:
     """Chamfer distances (B·K,) of clouds (B, K, N, 3) and (B, K, M, 3)."""
-    x_blocks, y_blocks = triton.cdiv(x.shape[2], ROWS), triton.cdiv(y.shape[2], ROWS)
+    x_blocks, y_blocks = _blocks(x.shape[2]), _blocks(y.shape[2])
     means = x.new_empty(x.shape[0] * x.shape[1], x_blocks + y_blocks)
     _search(x, y, None, to_y, means)
     _search(y, x, None, to_x, means[:, x_blocks:])
@@ -74,8 +79,8 @@ def _search(
 
 def _launch(kernel: Any, pairs: int, size: int, first: Any, *others: Any) -> None:
     # The grid is flat because its other two dimensions end at 65,535.
-    programs = pairs * triton.cdiv(size, ROWS)
+    programs = pairs * _blocks(size)
     if programs > _MAX_PROGRAMS:
         raise ValueError(f"{pairs:,} clouds of {size:,} points are too many. Split the batch.")
     with torch.cuda.device_of(first):  # Triton launches on the current device.
-        kernel[(programs,)](first, *others, ROWS=ROWS, COLUMNS=COLUMNS, num_warps=WARPS)
+        kernel[(programs,)](first, *others, **_OPTIONS)

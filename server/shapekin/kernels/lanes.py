@@ -18,6 +18,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 WIDTH = 16
 
 _INT32 = ir.IntType(32)
+# An operation is given the types of its arguments, and returns its signature and code generator.
+_operation: Callable[[Any], Any] = intrinsic
 
 
 class Lanes(types.Type):
@@ -99,16 +101,16 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Where `array[index]` lies, for the first two arguments. Nothing is checked or wrapped."""
     kind, index_kind = signature.args[:2]
     if isinstance(index_kind, types.BaseTuple):
-        index = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
+        index = cgutils.unpack_tuple(builder, values[1]), signature.args[1]
     else:
-        index = zip([values[1]], [index_kind], strict=True)
-    positions = [context.cast(builder, *each, types.intp) for each in index]
+        index = [values[1]], [index_kind]
+    positions = [context.cast(builder, *each, types.intp) for each in zip(*index, strict=True)]
     array = context.make_array(kind)(context, builder, values[0])
     pointer = cgutils.get_item_pointer(context, builder, kind, array, positions)
     return builder.bitcast(pointer, context.get_value_type(Lanes(kind.dtype)).as_pointer())
 
 
-@intrinsic
+@_operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """The WIDTH values of a C-contiguous array that start at `index`."""
 
@@ -118,7 +120,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (Lanes(array.dtype)(array, index), lower) if array.layout == "C" else None
 
 
-@intrinsic
+@_operation
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
@@ -126,7 +128,7 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     return (types.void(array, index, lanes), lower) if array.layout == "C" else None
 
 
-@intrinsic
+@_operation
 def spread(_: Any, scalar: Any) -> Any:
     """One number in every lane."""
 
@@ -136,7 +138,7 @@ def spread(_: Any, scalar: Any) -> Any:
     return Lanes(scalar)(scalar), lower
 
 
-@intrinsic
+@_operation
 def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(
@@ -146,17 +148,17 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return other(mask, chosen, other), lower
 
 
-@intrinsic
+@_operation
 def minimum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), _lowering(_lesser)
 
 
-@intrinsic
+@_operation
 def maximum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), _lowering(_greater)
 
 
-@intrinsic
+@_operation
 def shorter(_: Any, left: Any, right: Any) -> Any:
     """`minimum` for floats that are not negative. They order like their bits, and an integer
     minimum is quicker and leaves the multipliers free."""
@@ -169,7 +171,7 @@ def shorter(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), _lowering(emit)
 
 
-@intrinsic
+@_operation
 def squared_length(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x² + y² + z², always rounded the same way, so that bounds and distances compare exactly."""
 
@@ -187,22 +189,22 @@ def squared_length(_: Any, x: Any, y: Any, z: Any) -> Any:
     return x(x, y, z), _lowering(emit)
 
 
-@intrinsic
+@_operation
 def smallest(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), _reduction(_lesser)
 
 
-@intrinsic
+@_operation
 def largest(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), _reduction(_greater)
 
 
-@intrinsic
+@_operation
 def total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), _reduction(ir.IRBuilder.fadd)
 
 
-@intrinsic
+@_operation
 def bits_of(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
 
@@ -212,7 +214,7 @@ def bits_of(_: Any, mask: Any) -> Any:
     return types.int64(mask), _lowering(emit)
 
 
-@intrinsic
+@_operation
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set."""
 

@@ -105,10 +105,12 @@ def add_gradients(
     gradients: np.ndarray,  # (B, N, 3), added to
 ) -> None:
     for pair in range(start, stop):
+        sums = np.zeros(cloud.shape[1:], np.float64)  # A million points may pull on one.
         for query in range(indices.shape[1]):
             match, weight = indices[pair, query], weights[pair, query]
             i = np.uint64(query if outgoing else match)
             j = np.uint64(match if outgoing else query)
             for axis in range(3):
-                offset = cloud[pair, i, axis] - other[pair, j, axis]
-                gradients[pair, i, axis] += (weight + weight) * offset
+                sums[i, axis] += weight * (cloud[pair, i, axis] - other[pair, j, axis])
+        for at in range(sums.size):
+            gradients.flat[pair * sums.size + at] += 2 * sums.flat[at]

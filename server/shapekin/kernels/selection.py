@@ -74,18 +74,18 @@ def _self_check(device: torch.device, dtype: torch.dtype) -> str | None:
         for size in (131, 77)
     )
     try:
-        found = _every_result(_triton_backend(), x, y)
+        found = every_result(_triton_backend(), x, y)
     except Exception as error:  # Triton, its compilers and the driver share no base class.
         return (
             f"The Triton kernels could not be built ({type(error).__name__}: {error}). They need "
             "the triton package and, on Linux, a C compiler and Python's headers."
         )
-    if all(map(torch.allclose, found, _every_result(twin, x, y))):
+    if all(map(torch.allclose, found, every_result(twin, x, y))):
         return None
     return "The Triton kernels gave wrong answers. Install the triton that your torch asks for."
 
 
-def _every_result(backend: Backend, x: Tensor, y: Tensor) -> list[Tensor]:
+def every_result(backend: Backend, x: Tensor, y: Tensor) -> list[Tensor]:
     """A result of each variant of each kernel."""
     outgoing, incoming = (Matches(*reversed(twin.search(*pair))) for pair in ((x, y), (y, x)))
     results = [

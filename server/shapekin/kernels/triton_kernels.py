@@ -9,11 +9,9 @@ exact far from the origin. Sizes and strides are not specialised on: new shapes 
 import triton
 import triton.language as tl
 
-Pointer = tl.tensor
-
 
 @triton.jit
-def _load_points(cloud: Pointer, numbers: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+def _load_points(cloud: tl.tensor, numbers: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
     point = cloud + numbers.to(tl.int64) * 3
     return tl.load(point), tl.load(point + 1), tl.load(point + 2)
 
@@ -32,22 +30,22 @@ def _load_points(cloud: Pointer, numbers: tl.tensor) -> tuple[tl.tensor, tl.tens
     do_not_specialize_on_alignment=["queries", "points", "means"],
 )
 def search_kernel(
-    queries: Pointer,
-    points: Pointer,
-    distances: Pointer,  # (pairs, query_count), or None
-    indices: Pointer,  # (pairs, query_count), or None
-    means: Pointer,  # (pairs, blocks): each block's part of the mean distance, or None
-    query_count: int,
-    point_count: int,
-    group: int,  # Pair p is number p % group in group p // group. Both have a stride.
-    query_stride: int,
-    query_group_stride: int,
-    point_stride: int,
-    point_group_stride: int,
-    means_stride: int,
+    queries: tl.tensor,
+    points: tl.tensor,
+    distances: tl.tensor,  # (pairs, query_count), or None
+    indices: tl.tensor,  # (pairs, query_count), or None
+    means: tl.tensor,  # (pairs, blocks): each block's part of the mean distance, or None
+    query_count: tl.int32,
+    point_count: tl.int32,
+    group: tl.int32,  # Pair p is number p % group in group p // group. Both have a stride.
+    query_stride: tl.int64,
+    query_group_stride: tl.int64,
+    point_stride: tl.int64,
+    point_group_stride: tl.int64,
+    means_stride: tl.int64,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
-):
+) -> None:
     blocks = tl.cdiv(query_count, ROWS)
     pair, block = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks
     queries += pair % group * query_stride + pair // group * query_group_stride
@@ -86,18 +84,18 @@ def search_kernel(
     do_not_specialize_on_alignment=["cloud", "other", "outgoing_weights", "incoming_weights"],
 )
 def gradient_kernel(
-    cloud: Pointer,  # (pairs, size, 3)
-    other: Pointer,  # (pairs, other_size, 3)
-    outgoing: Pointer,  # (pairs, size) indices into `other`, or None
-    outgoing_weights: Pointer,
-    incoming: Pointer,  # (pairs, other_size) indices into `cloud`, or None
-    incoming_weights: Pointer,
-    gradients: Pointer,  # (pairs, size, 3)
-    size: int,
-    other_size: int,
+    cloud: tl.tensor,  # (pairs, size, 3)
+    other: tl.tensor,  # (pairs, other_size, 3)
+    outgoing: tl.tensor,  # (pairs, size) indices into `other`, or None
+    outgoing_weights: tl.tensor,
+    incoming: tl.tensor,  # (pairs, other_size) indices into `cloud`, or None
+    incoming_weights: tl.tensor,
+    gradients: tl.tensor,  # (pairs, size, 3)
+    size: tl.int32,
+    other_size: tl.int32,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
-):
+) -> None:
     """Each point gathers the pulls of the points that chose it, instead of their scattering."""
     blocks = tl.cdiv(size, ROWS)
     pair, block = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks
