@@ -58,7 +58,7 @@ def test_bad_files_are_named_and_skipped(shapekin, put_chair):
     Path("in/bad.off").write_text("OFF\n3 1 0\n")
     Path("in/dot.xyz").write_text("1 2 3\n")
     run = shapekin("segment lib in gone.obj --out out --json", status=1)
-    assert all(text in run.err for text in ("bad.off", "dot.xyz", "gone.obj", "skipped 3"))
+    assert all(text in run.err for text in ("bad.off", "dot.xyz", "gone.obj", "Skipped 3"))
     assert len(run.records) == 1
     assert written() == ["good.seg"]
 

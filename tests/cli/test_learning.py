@@ -50,7 +50,7 @@ def test_train_skips_bad_files_and_says_so(shapekin, kit):
     Path("kit/broken.obj").write_text("v 1 2\n")
     Path("kit/sofa.fbx").touch()
     run = shapekin(TRAIN, status=1)
-    assert all(text in run.err for text in ("broken.obj", "sofa.fbx", "add-on", "skipped 2"))
+    assert all(text in run.err for text in ("broken.obj", "sofa.fbx", "add-on", "Skipped 2 inputs"))
     assert Library("lib").info().members == 4
 
 
@@ -90,7 +90,7 @@ def test_teach_goes_past_bad_labels(shapekin, kit):
     Path("kit/chair1.seg").unlink()
     assert "5 lines" in shapekin("teach new kit/chair0.ply", status=1).err
     assert not Path("new").exists()
-    assert "Taught 2 examples, and skipped 2" in shapekin("teach new kit", status=1).err
+    assert "Skipped 2 inputs, named above. Taught 2" in shapekin("teach new kit", status=1).err
 
 
 def test_forget_takes_all_or_none(shapekin, kit):

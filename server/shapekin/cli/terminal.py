@@ -59,7 +59,7 @@ class Skipped:
 
     def check(self, done: str) -> None:
         if self.count:
-            raise ShapekinError(f"{done}, and skipped {self.count:,} for the reasons above.")
+            raise ShapekinError(f"Skipped {counted(self.count, 'input')}, named above. {done}.")
 
 
 @contextmanager
