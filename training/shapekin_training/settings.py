@@ -33,8 +33,10 @@ class Settings:
 
     encoder_points: int = _between(192, 16, 16384)
     encoder_widths: tuple[int, ...] = _between((32, 64, 192), 1, 8192)
-    head_width: int = _between(64, 1, 8192)
-    shared_field_widths: tuple[int, ...] = _between((32, 32), 1, 8192)
+    pooled_widths: tuple[int, ...] = _between((128,), 1, 8192)
+    head_widths: tuple[int, ...] = _between((), 1, 8192)
+    field_waves: int = _between(64, 0, 8192)
+    shared_field_widths: tuple[int, ...] = _between((), 1, 8192)
     own_field_widths: tuple[int, ...] = _between((), 1, 8192)
 
     start: Literal["medoids", "kmeans++"] = "medoids"
@@ -87,8 +89,8 @@ PRESETS: dict[str, Settings] = {
     "thorough": Settings(
         encoder_points=256,
         encoder_widths=(32, 64, 256),
-        head_width=128,
-        shared_field_widths=(64, 64),
+        pooled_widths=(256,),
+        field_waves=128,
         steps=16000,
         epochs=1000,
         batch_size=32,
@@ -99,8 +101,9 @@ PRESETS: dict[str, Settings] = {
         orient=False,
         encoder_points=16384,
         encoder_widths=(64, 128, 1024),
-        head_width=128,
-        shared_field_widths=(),
+        pooled_widths=(),
+        head_widths=(128,),
+        field_waves=0,
         own_field_widths=(128, 128, 128),
         start="kmeans++",
         curriculum="plateau",

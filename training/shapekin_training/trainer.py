@@ -56,6 +56,7 @@ class Trainer:
             fused=True,
             capturable=device.type == "cuda",
         )
+        self._parameters = list(self.model.parameters())
         self._tally = torch.zeros(2, sizes.prototypes, device=device)  # wins and summed errors
         self._batch = Batch(*(tensor.to(device) for tensor in self._draw_batch()))
         self._enter_stage()
@@ -137,7 +138,7 @@ class Trainer:
             self.model, self._batch, self.supervisor, self.settings.choice_points
         )
         (errors.sum() / self.curriculum.batch_size).backward()
-        distributed.sum_over_ranks([p.grad for p in self.model.parameters() if p.grad is not None])
+        distributed.sum_over_ranks([p.grad for p in self._parameters if p.grad is not None])
         self.optimiser.step()
         won = winners[:, None] == torch.arange(self._tally.shape[1], device=self.device)
         self._tally += torch.stack([won.sum(0), (won * errors.detach()[:, None]).sum(0)])

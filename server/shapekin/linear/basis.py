@@ -1,20 +1,31 @@
 """The two ways to give a prototype its displacement fields. Both start at zero."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
+from ..geometry.registration import homogeneous
 from .architecture import Architecture
 from .stacked import BranchingMLP
+
+_WAVE_FREQUENCY = 5.0  # radians a unit, typically
+_WAVE_GAIN = 3.0
 
 
 class ImplicitBasis(nn.Module):
     """Fields as functions of space, read at the prototype's points."""
 
+    waves: Tensor  # (4, W) frequencies along x, y and z, and phases
+
     def __init__(self, sizes: Architecture):
         super().__init__()
+        frequencies = torch.randn(3, sizes.field_waves) * _WAVE_FREQUENCY
+        phases = torch.rand(1, sizes.field_waves) * math.tau
+        self.register_buffer("waves", torch.cat([frequencies, phases]))
         self.fields = BranchingMLP(
             sizes.prototypes,
-            (3, *sizes.shared_field_widths),
+            (sizes.field_waves or 3, *sizes.shared_field_widths),
             (*sizes.own_field_widths, 3),
             sizes.dimensions,
             starts_at_zero=True,
@@ -22,7 +33,10 @@ class ImplicitBasis(nn.Module):
 
     def forward(self, prototypes: Tensor, count: int) -> Tensor:
         """(K, M, count, 3) displacements of (K, M, 3) points."""
-        return self.fields(prototypes, count)
+        if not self.waves.numel():
+            return self.fields(prototypes, count)
+        waves = (homogeneous(prototypes.detach()) @ self.waves).sin_()
+        return self.fields(waves, count) * _WAVE_GAIN / math.sqrt(waves.shape[-1])
 
     def parameters_of(self, dimension: int) -> list[nn.Parameter]:
         return self.fields.parameters_of(dimension)

@@ -15,11 +15,17 @@ from .pooling import pooled_product
 
 _MOMENTUM = 0.1
 _EPSILON = 1e-5
+_FEATURE_LENGTH = 1.6
 
 
 class PointNet(nn.Module):
-    def __init__(self, widths: tuple[int, ...]):
+    def __init__(self, widths: tuple[int, ...], pooled_widths: tuple[int, ...]):
         super().__init__()
+        self.after_pool = nn.Sequential()
+        for fan_in, fan_out in pairwise((widths[-1], *pooled_widths)):
+            self.after_pool.extend([nn.BatchNorm1d(fan_in), nn.Linear(fan_in, fan_out), nn.GELU()])
+        if pooled_widths:
+            self.after_pool.append(nn.BatchNorm1d(pooled_widths[-1], affine=False))
         self.layers = nn.ModuleList(NormalisedLinear(*fans) for fans in pairwise((3, *widths)))
 
     def forward(self, clouds: Tensor) -> Tensor:
@@ -30,7 +36,12 @@ class PointNet(nn.Module):
             hidden, weight, bias = layer(hidden)
             hidden = torch.addmm(bias, hidden, weight.T).relu_()
         hidden, weight, bias = last(hidden)
-        return pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
+        pooled = pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
+        if not self.after_pool:
+            return pooled
+        # Features of about unit length let the heads learn at the same rate as the prototypes.
+        features = self.after_pool(pooled)
+        return features * (_FEATURE_LENGTH / features.shape[1] ** 0.5)
 
 
 class NormalisedLinear(nn.Module):

@@ -38,10 +38,10 @@ class LinearShapes(nn.Module):
     def __init__(self, sizes: Architecture):
         super().__init__()
         self.sizes = sizes
-        count, features = sizes.prototypes, sizes.encoder_widths[-1]
+        count, features = sizes.prototypes, (*sizes.encoder_widths, *sizes.pooled_widths)[-1]
         self.prototypes = nn.Parameter(torch.zeros(count, sizes.points, 3))
-        self.encoder = PointNet(sizes.encoder_widths)
-        widths = (features, sizes.head_width)
+        self.encoder = PointNet(sizes.encoder_widths, sizes.pooled_widths)
+        widths = (features, *sizes.head_widths)
         outputs = HEAD_OUTPUTS[sizes.alignment]
         self.aligner = StackedMLP(count, (*widths, outputs) if outputs else (), starts_at_zero=True)
         self.projector = BranchingMLP(count, widths, (1,), sizes.dimensions)
