@@ -123,7 +123,8 @@ def _world_arrays(
 ) -> Steps[tuple[np.ndarray, ...]]:
     """One object's rows of a Shape's fields, in their order."""
     surface, geometry = seen.surface, seen.surface.geometry
-    vertices = geometry.positions.astype(np.float64) @ seen.matrix[:3, :3].T
+    with np.errstate(invalid="ignore"):  # Shape refuses such coordinates, and says which.
+        vertices = geometry.positions.astype(np.float64) @ seen.matrix[:3, :3].T
     vertices += seen.matrix[:3, 3]
     yield None
     corners = surface.triangle_corners

@@ -144,3 +144,35 @@ def meanwhile(addon, monkeypatch):
         monkeypatch.setattr(addon.job_operator, "finish", interrupted)
 
     return arrange
+
+
+@pytest.fixture
+def lesson(addon, client, monkeypatch):
+    """`lesson(**arguments)` runs Teach up to the socket, and returns each element's part."""
+    sent, ask = [], addon.jobs.Job.ask
+
+    def overhear(job, request):
+        if not isinstance(request, addon.wire.messages.Teach):
+            return (yield from ask(job, request))
+        sent.append(request.labels.to_text())
+
+    def teach(**arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(addon.jobs.Job, "ask", overhear)
+            bpy.ops.shapekin.teach(
+                **{"library": bpy.context.scene.shapekin.library or "-"} | arguments
+            )
+        return sent.pop()
+
+    return teach
+
+
+@pytest.fixture
+def consent(addon):
+    """Presses the button of the question that the last command left in the panel."""
+
+    def press():
+        outcome = addon.job_operator.outcome
+        getattr(bpy.ops.shapekin, outcome.operator.split(".")[1])(**outcome.question.arguments)
+
+    return press
