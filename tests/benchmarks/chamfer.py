@@ -4,6 +4,7 @@ Times are for one pair in both directions, trees included, through the public fu
 """
 
 import argparse
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,16 +49,17 @@ def pykdtree_chamfer(x: np.ndarray, y: np.ndarray) -> float:
 def measure(x: torch.Tensor, y: torch.Tensor, batch: int, budget: float) -> list[str]:
     arrays = list(zip(x.numpy(), y.numpy(), strict=True))
     batches = list(zip(x.split(batch), y.split(batch), strict=True))
+    start = time.perf_counter()
     expected = [pykdtree_chamfer(*pair) for pair in arrays]
+    rival = time.perf_counter() - start
     np.testing.assert_allclose(chamfer_distance(x, y), expected, rtol=1e-4)
-    rival, indexed, values = (
-        seconds_per_call(function, budget=budget) / len(x) * 1e6
-        for function in (
-            lambda: [pykdtree_chamfer(*pair) for pair in arrays],
-            lambda: [(nearest(a, b), nearest(b, a)) for a, b in batches],
-            lambda: [chamfer_distance(a, b) for a, b in batches],
-        )
+    if rival < 1:  # At a million points it takes many seconds, and once is enough.
+        rival = seconds_per_call(lambda: [pykdtree_chamfer(*p) for p in arrays], budget=budget)
+    indexed = seconds_per_call(
+        lambda: [(nearest(a, b), nearest(b, a)) for a, b in batches], budget=budget
     )
+    values = seconds_per_call(lambda: [chamfer_distance(a, b) for a, b in batches], budget=budget)
+    rival, indexed, values = (seconds / len(x) * 1e6 for seconds in (rival, indexed, values))
     return [f"{rival:,.0f}", *(f"{ours:,.1f} ({rival / ours:.1f}x)" for ours in (indexed, values))]
 
 

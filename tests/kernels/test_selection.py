@@ -43,7 +43,7 @@ def ties_to_the_highest_index(queries, points):
     "fault",
     [
         {"search": ties_to_the_highest_index},
-        {"scores": lambda *clouds: cpu.scores(*clouds) * 1.001},
+        {"scores": lambda x, y, group: cpu.scores(x, y, group) * 1.001},
         {"gradient": lambda x, y, outgoing, _: cpu.gradient(x, y, outgoing, None)},
     ],
 )

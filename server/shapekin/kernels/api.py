@@ -54,7 +54,7 @@ def chamfer_distance(x: Tensor, y: Tensor) -> Tensor:
         return x[:, 0, 0] + y[:, 0, 0]
     if _needs_gradient(x, y):
         return _Chamfer.apply(x, y)
-    return backend_for(x).scores(x, y.unsqueeze(1)).squeeze(1)
+    return backend_for(x).scores(x, y, 1)
 
 
 def chamfer_scores(targets: Tensor, candidates: Tensor) -> Tensor:
@@ -68,7 +68,9 @@ def chamfer_scores(targets: Tensor, candidates: Tensor) -> Tensor:
     _refuse_empty(targets, "targets")
     if not candidates.numel():
         return targets.new_empty(candidates.shape[:2])
-    return backend_for(targets).scores(targets, candidates)
+    count, group = candidates.shape[:2]
+    distinct = candidates if candidates.stride(0) else candidates[:1]
+    return backend_for(targets).scores(targets, distinct.flatten(0, 1), group).view(count, group)
 
 
 def _checked(

@@ -22,16 +22,14 @@ class Backend(Protocol):
     def chamfer(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Chamfer distances (B,), the indices (B, N) into `y` and the indices (B, M) into `x`."""
 
-    def scores(self, targets: Tensor, candidates: Tensor) -> Tensor:
-        """Chamfer distances (B, K) of targets (B, N, 3) to candidates (B, K, M, 3)."""
+    def scores(self, targets: Tensor, candidates: Tensor, group: int) -> Tensor:
+        """Chamfer distances (B·K,) of each target (B, N, 3) to a `group` of K candidates.
+
+        Candidates are (B·K, M, 3), or (K, M, 3) if the targets share them.
+        """
 
     def gradient(
         self, cloud: Tensor, other: Tensor, outgoing: Matches | None, incoming: Matches | None
     ) -> Tensor:
         """The gradient (B, N, 3) of `cloud`, from its matches in `other` and those of `other` in
         it. The same input gives the same bits."""
-
-
-def without_repeats(candidates: Tensor) -> Tensor:
-    """Contiguous candidates (B, K, M, 3), or (1, K, M, 3) if they were only expanded to B."""
-    return (candidates if candidates.stride(0) else candidates[:1]).contiguous()

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from . import pairs
-from .backend import Matches, without_repeats
+from .backend import Matches
 from .descent import descend
 from .lanes import WIDTH
 from .pool import run_chunks
 from .tree import Tree, build_tree
 
+_BRUTE_FORCE_POINTS = 640  # Without indices, trees only pay beyond this.
 # A thread takes tens of microseconds to wake. These many points keep it busy for much longer.
 _POINTS_WORTH_THREADS = 6_000
 _POINTS_WORTH_SHARING = 12_000
@@ -37,18 +38,17 @@ def search(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
 
 def chamfer(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     first, second = _array(x), _array(y)
-    values = np.empty((len(first), 1), first.dtype)
+    values = np.empty(len(first), first.dtype)
     to_y, to_x = np.empty(first.shape[:2], np.int64), np.empty(second.shape[:2], np.int64)
     _compare_trees(first, second, values, to_y, to_x)
-    return torch.from_numpy(values[:, 0]), torch.from_numpy(to_y), torch.from_numpy(to_x)
+    return torch.from_numpy(values), torch.from_numpy(to_y), torch.from_numpy(to_x)
 
 
-def scores(targets: Tensor, candidates: Tensor) -> Tensor:
-    first, second = _array(targets), _array(without_repeats(candidates))
-    values = np.empty((len(first), second.shape[1]), first.dtype)
-    second = second.reshape(-1, second.shape[2], 3)
-    if pairs.is_brute_force(first.shape[1], second.shape[1]):
-        _run(pairs.compare_rows, values.size, first, second, values)
+def scores(targets: Tensor, candidates: Tensor, group: int) -> Tensor:
+    first, second = _array(targets), _array(candidates)
+    values = np.empty(len(first) * group, first.dtype)
+    if max(first.shape[1], second.shape[1]) <= _BRUTE_FORCE_POINTS:
+        _run(pairs.compare_rows, len(values), first, second, values)
     else:
         no_indices = np.empty((len(first), 0), np.int64)
         _compare_trees(first, second, values, no_indices, no_indices)
@@ -97,19 +97,19 @@ def _compare_trees(
     to_candidates: np.ndarray,
     to_targets: np.ndarray,
 ) -> None:
-    if not _is_shared(values.size, targets.shape[1] + candidates.shape[1]):
+    if not _is_shared(len(values), targets.shape[1] + candidates.shape[1]):
         arrays = targets, candidates, values, to_candidates, to_targets
-        _run(pairs.compare_trees, values.size, *arrays)
+        _run(pairs.compare_trees, len(values), *arrays)
         return
     unused = np.empty(max(to_candidates.shape[1], to_targets.shape[1]), targets.dtype)
-    for pair in range(values.size):
-        row = pair // values.shape[1]
+    for pair in range(len(values)):
+        row = pair // (len(values) // len(targets))
         target, candidate = _build_trees(targets[row], candidates[pair % len(candidates)])
         there, back = _descend_together(
             (target, candidate, unused, to_candidates[row]),
             (candidate, target, unused, to_targets[row]),
         )
-        values.flat[pair] = there + back if target.finite and candidate.finite else np.nan
+        values[pair] = there + back if target.finite and candidate.finite else np.nan
 
 
 def _build_trees(*clouds: np.ndarray) -> tuple[Tree, Tree]:

@@ -3,12 +3,12 @@
 With TRITON_INTERPRET=1 it runs on CPU tensors, which is how it is tested without a card.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from .backend import Matches, without_repeats
+from .backend import Matches
 from .triton_kernels import gradient_kernel, search_kernel
 
 # A warp spans the columns, so each thread keeps 16 queries in registers and loads one point a step.
@@ -17,22 +17,26 @@ _OPTIONS = {"ROWS": _ROWS, "COLUMNS": 32, "num_warps": 4, "enable_fp_fusion": Tr
 _MAX_PROGRAMS = 2**31 - 1
 
 
+class _Clouds(NamedTuple):
+    points: Tensor
+    """(clouds, size, 3), contiguous. Pairs take them in turn, and begin again at the end."""
+    repeats: int
+    """How many pairs in a row take the same cloud."""
+
+
 def search(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
     distances, indices = queries.new_empty(queries.shape[:2]), _new_indices(queries)
-    _search(queries.contiguous()[:, None], points.contiguous()[:, None], distances, indices, None)
+    _search(len(queries), _clouds(queries), _clouds(points), distances, indices, None)
     return distances, indices
 
 
 def chamfer(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     to_y, to_x = _new_indices(x), _new_indices(y)
-    return _compare(x.contiguous()[:, None], y.contiguous()[:, None], to_y, to_x), to_y, to_x
+    return _compare(len(x), _clouds(x), _clouds(y), to_y, to_x), to_y, to_x
 
 
-def scores(targets: Tensor, candidates: Tensor) -> Tensor:
-    count, group = candidates.shape[:2]
-    targets = targets.contiguous()[:, None].expand(-1, group, -1, -1)
-    candidates = without_repeats(candidates).expand_as(candidates)
-    return _compare(targets, candidates, None, None).view(count, group)
+def scores(targets: Tensor, candidates: Tensor, group: int) -> Tensor:
+    return _compare(len(targets) * group, _clouds(targets, group), _clouds(candidates), None, None)
 
 
 def gradient(
@@ -54,27 +58,34 @@ def _new_indices(cloud: Tensor) -> Tensor:
     return cloud.new_empty(cloud.shape[:2], dtype=torch.int64)
 
 
-def _compare(x: Tensor, y: Tensor, to_y: Tensor | None, to_x: Tensor | None) -> Tensor:
-    """Chamfer distances (B·K,) of clouds (B, K, N, 3) and (B, K, M, 3)."""
-    x_blocks, y_blocks = _blocks(x.shape[2]), _blocks(y.shape[2])
-    means = x.new_empty(x.shape[0] * x.shape[1], x_blocks + y_blocks)
-    _search(x, y, None, to_y, means)
-    _search(y, x, None, to_x, means[:, x_blocks:])
+def _clouds(points: Tensor, repeats: int = 1) -> _Clouds:
+    return _Clouds(points.contiguous(), repeats)
+
+
+def _compare(
+    pairs: int, x: _Clouds, y: _Clouds, to_y: Tensor | None, to_x: Tensor | None
+) -> Tensor:
+    x_blocks, y_blocks = _blocks(x.points.shape[1]), _blocks(y.points.shape[1])
+    means = x.points.new_empty(pairs, x_blocks + y_blocks)
+    _search(pairs, x, y, None, to_y, means)
+    _search(pairs, y, x, None, to_x, means[:, x_blocks:])
     return means.sum(dim=1)
 
 
 def _search(
-    queries: Tensor,
-    points: Tensor,
+    pairs: int,
+    queries: _Clouds,
+    points: _Clouds,
     distances: Tensor | None,
     indices: Tensor | None,
     means: Tensor | None,
 ) -> None:
-    count, group, size = queries.shape[:3]
-    tensors = queries, points, distances, indices, means
-    strides = queries.stride(1), queries.stride(0), points.stride(1), points.stride(0)
-    numbers = size, points.shape[2], group, *strides, 0 if means is None else means.stride(0)
-    _launch(search_kernel, count * group, size, *tensors, *numbers)
+    query_clouds, query_count, _ = queries.points.shape
+    point_clouds, point_count, _ = points.points.shape
+    tensors = queries.points, points.points, distances, indices, means
+    turns = queries.repeats, query_clouds, points.repeats, point_clouds
+    numbers = query_count, point_count, *turns, 0 if means is None else means.stride(0)
+    _launch(search_kernel, pairs, query_count, *tensors, *numbers)
 
 
 def _launch(kernel: Any, pairs: int, size: int, first: Any, *others: Any) -> None:

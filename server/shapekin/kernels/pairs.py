@@ -8,13 +8,6 @@ from .lanes import WIDTH
 from .rows import chamfer_of_rows, padded_rows
 from .tree import Tree, build_tree
 
-_BRUTE_FORCE_POINTS = 640
-"""Without indices, brute force is quicker while both clouds are at most this large."""
-
-
-def is_brute_force(first_size: int, second_size: int) -> bool:
-    return max(first_size, second_size) <= _BRUTE_FORCE_POINTS
-
 
 @kernel
 def search_pairs(
@@ -38,19 +31,19 @@ def compare_trees(
     stop: int,
     targets: np.ndarray,  # (B, N, 3)
     candidates: np.ndarray,  # (B·K, M, 3), or (K, M, 3) if all targets share them
-    values: np.ndarray,  # (B, K), filled
+    values: np.ndarray,  # (B·K,), filled
     to_candidates: np.ndarray,  # (B, N), filled if K is 1; or (B, 0)
     to_targets: np.ndarray,  # (B, M), likewise
 ) -> None:
-    count = values.shape[1]
+    group = len(values) // len(targets)
     unused = np.empty(max(to_candidates.shape[1], to_targets.shape[1]), targets.dtype)
-    for row in range(start // count, (stop - 1) // count + 1):
+    for row in range(start // group, (stop - 1) // group + 1):
         target = build_tree(targets[row])
-        for pair in range(max(start, row * count), min(stop, (row + 1) * count)):
+        for pair in range(max(start, row * group), min(stop, (row + 1) * group)):
             candidate = build_tree(candidates[pair % len(candidates)])
             there = _mean_distance(target, candidate, unused, to_candidates[row])
             back = _mean_distance(candidate, target, unused, to_targets[row])
-            values.flat[pair] = there + back if target.finite and candidate.finite else np.nan
+            values[pair] = there + back if target.finite and candidate.finite else np.nan
 
 
 @kernel
@@ -59,10 +52,10 @@ def compare_rows(
 ) -> None:
     """`compare_trees` for small clouds, without indices."""
     for pair in range(start, stop):
-        target, target_finite = padded_rows(targets[pair // values.shape[1]])
+        target, target_finite = padded_rows(targets[pair // (len(values) // len(targets))])
         candidate, candidate_finite = padded_rows(candidates[pair % len(candidates)])
         value = chamfer_of_rows(target, targets.shape[1], candidate, candidates.shape[1])
-        values.flat[pair] = value if target_finite and candidate_finite else np.nan
+        values[pair] = value if target_finite and candidate_finite else np.nan
 
 
 @helper

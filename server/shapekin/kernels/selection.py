@@ -91,7 +91,7 @@ def every_result(backend: Backend, x: Tensor, y: Tensor) -> list[Tensor]:
     results = [
         *backend.search(x, y),
         *backend.chamfer(x, y),
-        backend.scores(x, y.expand(2, -1, -1, -1)),
+        backend.scores(x, y, group=2),
         backend.gradient(x, y, outgoing, incoming),
         backend.gradient(x, y, outgoing, None),
         backend.gradient(x, y, None, incoming),

@@ -3,7 +3,7 @@
 A program sweeps a (ROWS, COLUMNS) tile along the other cloud. Every cell keeps its own running
 result, so the loop needs no shared memory and no barrier, and the columns are reduced once at the
 end. Nothing is atomic. Distances come from differences, not from a matrix product, so they stay
-exact far from the origin. Sizes and strides are not specialised on: new shapes compile nothing.
+exact far from the origin. Sizes are not specialised on: new shapes compile nothing.
 """
 
 import triton
@@ -20,11 +20,10 @@ def _load_points(cloud: tl.tensor, numbers: tl.tensor) -> tuple[tl.tensor, tl.te
     do_not_specialize=[
         "query_count",
         "point_count",
-        "group",
-        "query_stride",
-        "query_group_stride",
-        "point_stride",
-        "point_group_stride",
+        "query_repeats",
+        "query_clouds",
+        "point_repeats",
+        "point_clouds",
         "means_stride",
     ],
     do_not_specialize_on_alignment=["queries", "points", "means"],
@@ -37,19 +36,18 @@ def search_kernel(
     means: tl.tensor,  # (pairs, blocks): each block's part of the mean distance, or None
     query_count: tl.int32,
     point_count: tl.int32,
-    group: tl.int32,  # Pair p is number p % group in group p // group. Both have a stride.
-    query_stride: tl.int64,
-    query_group_stride: tl.int64,
-    point_stride: tl.int64,
-    point_group_stride: tl.int64,
-    means_stride: tl.int64,
+    query_repeats: tl.int32,  # Pair p uses the cloud p // repeats % clouds.
+    query_clouds: tl.int32,
+    point_repeats: tl.int32,
+    point_clouds: tl.int32,
+    means_stride: tl.int32,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
     blocks = tl.cdiv(query_count, ROWS)
-    pair, block = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks
-    queries += pair % group * query_stride + pair // group * query_group_stride
-    points += pair % group * point_stride + pair // group * point_group_stride
+    pair, block = tl.program_id(0) // blocks, tl.program_id(0) % blocks
+    queries += (pair // query_repeats % query_clouds).to(tl.int64) * query_count * 3
+    points += (pair // point_repeats % point_clouds).to(tl.int64) * point_count * 3
     rows = block * ROWS + tl.arange(0, ROWS)
     # Past the end, the last point is read again. It then loses every tie, so no mask is needed.
     x, y, z = _load_points(queries, tl.minimum(rows, query_count - 1)[:, None])
@@ -67,7 +65,7 @@ def search_kernel(
         best = tl.minimum(best, squared)
     least = tl.min(best, axis=1)
     finite = tl.sum(poison + (x * 0 + y * 0 + z * 0), axis=1) == 0
-    results, inside = pair * query_count + rows, rows < query_count
+    results, inside = pair.to(tl.int64) * query_count + rows, rows < query_count
     if indices is not None:
         winners = tl.min(tl.where(best == least[:, None], starts + columns, point_count), axis=1)
         tl.store(indices + results, tl.where(finite, winners, 0), mask=inside)
@@ -76,7 +74,7 @@ def search_kernel(
         tl.store(distances + results, least, mask=inside)
     if means is not None:
         mean = tl.sum(tl.where(inside, least, 0), axis=0) / query_count
-        tl.store(means + pair * means_stride + block, mean)
+        tl.store(means + pair.to(tl.int64) * means_stride + block, mean)
 
 
 @triton.jit(

@@ -23,8 +23,9 @@ def chamfer(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return there.mean(dim=1) + back.mean(dim=1), to_y, to_x
 
 
-def scores(targets: Tensor, candidates: Tensor) -> Tensor:
-    return torch.stack([chamfer(targets, each)[0] for each in candidates.unbind(dim=1)], dim=1)
+def scores(targets: Tensor, candidates: Tensor, group: int) -> Tensor:
+    columns = candidates.unflatten(0, (-1, group)).expand(len(targets), -1, -1, -1).unbind(dim=1)
+    return torch.stack([chamfer(targets, each)[0] for each in columns], dim=1).flatten()
 
 
 def gradient(
