@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from .settings import Settings
 
+_LEAST_BATCH = 8  # a smaller set repeats its shapes, since batch norms need a batch
 _PLATEAU_PATIENCE = 10  # epochs
 _PLATEAU_GAIN = 1e-4
 _PLATEAU_WARM_UP = 50  # epochs
@@ -36,8 +37,8 @@ class Curriculum:
     """The paper's plateau schedule, or a timed one that fits every stage into a fixed run."""
 
     def __init__(self, settings: Settings, shapes: int, last_stage: int):
-        self.batch_size = min(settings.batch_size, shapes)
-        self.epoch_steps = shapes // self.batch_size
+        self.batch_size = min(settings.batch_size, max(shapes, _LEAST_BATCH))
+        self.epoch_steps = max(1, shapes // self.batch_size)
         self.steps = min(settings.steps, settings.epochs * self.epoch_steps)
         self._rate = settings.learning_rate
         self._last_stage = last_stage

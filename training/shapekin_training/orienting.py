@@ -44,9 +44,7 @@ def orient(data: CloudSet, seed: int, progress: Callable[[Progress], None]) -> S
     known = dict(zip(chosen, turns, strict=True))
 
     def rotation_of(index: int) -> np.ndarray:
-        if index in known:
-            return known[index]
-        return search(outline_of(data.clouds[index]), *stance)[0][0]
+        return known[index] if index in known else stance.rotation_of(data.clouds[index])
 
     for start in range(0, len(data), _BLOCK):
         block = range(start, min(start + _BLOCK, len(data)))

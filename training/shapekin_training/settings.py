@@ -43,8 +43,9 @@ class Settings:
     curriculum: Literal["timed", "plateau"] = "timed"
     steps: int = _between(700, 1, 10**9)
     epochs: int = _between(300, 1, 10**9)
-    batch_size: int = _between(24, 1, 65536)
+    batch_size: int = _between(24, 2, 65536)
     learning_rate: float = _between(4e-3, 1e-9, 1)
+    stretch: float = _between(0.12, 0, 1)
     choice_points: int = _between(256, 16, 16384)
 
     def __post_init__(self) -> None:
@@ -62,10 +63,9 @@ class Settings:
         usual = min(20, round(math.sqrt(shapes / 2)))
         prototypes = self.prototypes or max(usual, classes)
         if not classes <= prototypes <= shapes:
-            raise InputError(
-                f"Ask for {classes} to {shapes} prototypes, not {prototypes}: "
-                f"there are {shapes} shapes to learn from."
-            )
+            bound = f"{classes}, one a class" if prototypes < classes else f"{shapes}, one a shape"
+            side = "least" if prototypes < classes else "most"
+            raise InputError(f"{prototypes} prototypes won't do. Ask for at {side} {bound}.")
         sizes = {size.name: getattr(self, size.name) for size in fields(Architecture)}
         return Architecture(**{**sizes, "prototypes": prototypes})
 
@@ -111,6 +111,7 @@ PRESETS: dict[str, Settings] = {
         epochs=1000,
         batch_size=64,
         learning_rate=1e-3,
+        stretch=0,
         choice_points=16384,
     ),
 }

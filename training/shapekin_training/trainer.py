@@ -20,6 +20,8 @@ from .reassignment import copy_cluster, plan_reassignment
 from .settings import Settings
 from .start import choose_starts
 
+_SMALL_SET = 50
+
 
 class CurvePoint(NamedTuple):
     step: int
@@ -43,8 +45,8 @@ class Trainer:
         self.supervisor = Supervisor(first.classes, first.parts if by_parts else None)
 
         self.curriculum = Curriculum(settings, len(data), self.model.last_stage)
-        if self.curriculum.batch_size < distributed.world_size():
-            raise InputError("Each process needs a shape of the batch. Start fewer processes.")
+        if self.curriculum.batch_size < 2 * distributed.world_size():
+            raise InputError("Each process needs two shapes of a batch. Raise batch_size.")
         self.course = Course()
         self.curve: list[CurvePoint] = []
         self.optimiser = torch.optim.Adam(
@@ -128,8 +130,14 @@ class Trainer:
         epoch, position = divmod(self.step, self.curriculum.epoch_steps)
         order = np.random.default_rng([self.settings.seed, epoch]).permutation(len(self.data))
         size = self.curriculum.batch_size
-        shapes = order[position * size : (position + 1) * size].tolist()
-        return self.data.batch(np.array(distributed.share_of(shapes)))
+        # Stretching makes up for the variety that a small set lacks. A large one needs little.
+        stretch = self.settings.stretch * min(1, _SMALL_SET / len(self.data))
+        random = np.random.default_rng([self.settings.seed, self.step, 2])
+        factors = np.exp(stretch * random.standard_normal((size, 1, 3), np.float32))
+        mine = list(distributed.share_of(range(size)))
+        batch = self.data.batch(order.take(position * size + np.array(mine), mode="wrap"))
+        clouds = batch.clouds * torch.from_numpy(factors[mine])
+        return batch._replace(clouds=clouds / clouds.abs().amax(dim=(1, 2), keepdim=True))
 
     def _descend(self) -> None:
         """One update from `_batch`. Nothing here reads a value back from the device."""

@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 from ..wire.errors import ShapekinError
 from ..wire.version import VERSION
 from . import applying, doctor, inspecting, learning, serving
+from .evaluate import evaluate
 from .terminal import note
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -17,7 +18,7 @@ FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _COMMANDS = {
     "Learn": (learning.train, learning.suggest, learning.teach, learning.forget, learning.starters),
     "Apply": (applying.segment, applying.reconstruct),
-    "Inspect": (inspecting.info, inspecting.examples, inspecting.report),
+    "Inspect": (inspecting.info, inspecting.examples, inspecting.report, evaluate),
     "Run": (serving.serve, doctor.doctor),
 }
 

@@ -47,7 +47,9 @@ def create(path: Path) -> None:
 @contextmanager
 def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """All of the block's changes or none. What it reads is of one moment."""
-    if not path.is_file():
+    if path.is_dir():
+        raise LibraryError(f"{path} is a folder. Give the name of a .shapekin file.")
+    if not path.exists():
         raise LibraryError(f"There is no library at {path}. Train one, or check the name.")
     with _connect(path, "rw") as database:
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")

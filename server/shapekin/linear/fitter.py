@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..kernels import chamfer_scores
-from .assignment import rank_prototypes
+from .assignment import rank_prototypes, score_prototypes
 from .gauge import Gauge
 from .model import LinearShapes, Placement
 from .refinement import refine
@@ -39,6 +39,8 @@ class Fitter:
     def fit(self, clouds: Tensor, *, refined: bool, allowed: Tensor | None = None) -> Fits:
         """Each (B, N, 3) cloud's best fit, among the (B, K) allowed prototypes if given."""
         placements = self.place(clouds)
+        if refined:
+            placements = self._unless_wild(clouds, placements)
         ranking = rank_prototypes(clouds, self.families, placements, allowed)
         if not refined:
             best = placements.take(ranking.prototypes[:, :1])
@@ -65,6 +67,19 @@ class Fitter:
     def points(self, prototypes: Tensor, placements: Placement) -> Tensor:
         """(..., M, 3) reconstructions by (...) prototypes."""
         return (placements.mixing() @ self.families[prototypes]).mT
+
+    def _unless_wild(self, clouds: Tensor, placements: Placement) -> Placement:
+        """Far from the members the networks can do worse than a prototype at rest."""
+        identity = torch.eye(3, 4, device=self.device).expand_as(placements.affines)
+        rest = Placement(identity, torch.zeros_like(placements.coefficients))
+        placed, resting = (
+            score_prototypes(clouds, self.families, each, _TRIAL_POINTS // 2)[..., None]
+            for each in (placements, rest)
+        )
+        return Placement(
+            torch.where((placed <= resting)[..., None], placements.affines, rest.affines),
+            torch.where(placed <= resting, placements.coefficients, rest.coefficients),
+        )
 
     def _refine(
         self, clouds: Tensor, prototypes: Tensor, start: Placement, rounds: int

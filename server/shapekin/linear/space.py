@@ -27,6 +27,10 @@ class Stance(NamedTuple):
     references: list[Outline]
     habit: Habit
 
+    def rotation_of(self, cloud: np.ndarray) -> np.ndarray:
+        """(3, 3) the turn that makes (N, 3) points in spread order stand that way too."""
+        return search(outline_of(cloud), self.references, self.habit)[0][0]
+
 
 class Fit(NamedTuple):
     """One shape in one linear model. All is in the normalised frame of the sample."""
@@ -51,9 +55,12 @@ class ShapeSpace:
     usual_error: float
     """What nine members in ten stay below."""
 
-    def locate(self, shape: Shape, *, refined: bool = True, prototype: int | None = None) -> Fit:
+    def locate(
+        self, shape: Shape | Sample, *, refined: bool = True, prototype: int | None = None
+    ) -> Fit:
         """The shape's best rotation, prototype and placement, or its best in one prototype."""
-        sample = sample_of(shape, self.fitter.model.sizes.points)
+        count = self.fitter.model.sizes.points
+        sample = sample_of(shape, count) if isinstance(shape, Shape) else shape
         poses, handicaps = [sample], np.ones(1)
         if self.stance:
             tried = _ROTATIONS_TRIED if refined else 1
@@ -78,7 +85,7 @@ class ShapeSpace:
         tolerance = max(_LEAST_TOLERANCE, 2 * self.usual_error)
         return 1 / (1 + (error / tolerance) ** 3)
 
-    def reconstruct(self, shape: Shape, *, refined: bool = True) -> Reconstruction:
+    def reconstruct(self, shape: Shape | Sample, *, refined: bool = True) -> Reconstruction:
         fit = self.locate(shape, refined=refined)
         points = warped(fit) if refined else fit.points
         error = chamfer_distance(points[None], torch.from_numpy(fit.sample.fresh)[None])

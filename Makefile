@@ -1,0 +1,30 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: test check demo addon test-blender gpu
+
+test: check
+	$(BIN)/python -m pytest
+
+check: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: $(INSTALLED)
+	$(BIN)/shapekin demo --out build/demo
+
+addon: $(INSTALLED)
+	$(BIN)/python -m scripts.build_addon
+
+test-blender: $(INSTALLED)
+	$(BIN)/python -m scripts.test_blender
+
+# bpy 4.5 is built for Python 3.11 only.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
