@@ -28,6 +28,9 @@ LISTS = {
     "row-numbers.txt": rows(NUMBERED),
     "named-points.csv": rows(POINTS, "P7,{},kerb stone", ","),
     "empty-column.csv": rows(POINTS, ",{},", ","),
+    "remark.xyz": "# units of x y z\n" + rows(POINTS, "{} 7 8 9"),
+    "from-r.txt": '"x" "y" "z"\n' + rows(NUMBERED),
+    "listed-colour.xyz": rows(POINTS, "{} 255,0,0,1"),
     "described.xyz": "# columns: x y z\n" + PLAIN,
 }
 
@@ -40,10 +43,10 @@ def test_lists_as_people_save_them(read, name):
 
 
 def test_a_label_column(parts_of):
-    assert parts_of("a.csv", 'x,y,z,Label\n0,0,0,"leg, left"\n1,0,0,\n2,0,0,seat\n') == [
+    assert parts_of("a.csv", 'x,y,z,Label\n0,0,0,"leg, left"\n1,0,0,\n2,0,0,seat #2\n') == [
         "leg, left",
         "",
-        "seat",
+        "seat #2",
     ]
 
 

@@ -15,7 +15,7 @@ from .text import decode, line_fault
 _DELIMITERS = (";", "\t", "|", ",", None)
 _FILLER = ' \t;|,"\x1a'
 _COMMENTS = ("#", "//", "%")
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
 _AXIS = re.compile(
     r"(?:(?:pos|position|coord|coordinate|point)[ ._]?)?([xyz])(?:[ _]?[(\[].*|[ _]c?m+)?"
 )
@@ -37,14 +37,15 @@ class _Layout:
     """Where x, y and z are."""
 
     def cells(self, line: str) -> list[str]:
-        line = line[:_LONGEST_LINE].partition("#")[0]
+        line = line[:_LONGEST_LINE]
         if self.delimiter is None:
             return [cell.strip('"') for cell in line.split()]
         row = next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True), [])
         return [cell.strip() for cell in row]
 
     def numeric(self, line: str) -> tuple[int, ...]:
-        return tuple(at for at, cell in enumerate(self.cells(line)) if _NUMBER.fullmatch(cell))
+        cells = self.cells(line.partition("#")[0])
+        return tuple(at for at, cell in enumerate(cells) if _NUMBER.fullmatch(cell))
 
     def holds_point(self, line: str) -> bool:
         return set(self.columns) <= set(self.numeric(line))
@@ -71,7 +72,7 @@ def looks_like_points(path: Path) -> bool:
     layout = _find_layout(rows)
     if layout is None or 2 * sum(map(layout.holds_point, rows[-20:])) < len(rows[-20:]):
         return False
-    return layout.columns[0] == 0 or bool(_titles(lines[:20], layout))
+    return layout.columns[0] == 0 or bool(_titles(lines[:20], rows[-20:], layout))
 
 
 def read_point_list(path: Path) -> Contents:
@@ -88,9 +89,8 @@ def read_point_list(path: Path) -> Contents:
     for row in rows[:first]:
         if len(set(layout.numeric(row)) & set(layout.columns)) > 1:
             raise _bad_row(lines, row)
-    titles = _titles(lines[: lines.index(rows[first])], layout)
     rows = rows[first:]
-    if all(axis in titles for axis in "xyz"):
+    if titles := _titles(lines[: lines.index(rows[0])], rows, layout):
         layout = _Layout(layout.delimiter, tuple(titles.index(axis) for axis in "xyz"))
     elif _is_numbered(rows, layout):
         layout = _Layout(layout.delimiter, layout.numeric(rows[-1])[1:4])
@@ -121,7 +121,7 @@ def _without_counts(rows: list[str]) -> list[str]:
 
 def _find_layout(rows: list[str]) -> _Layout | None:
     """The layout that most rows have, so that no title and no faulty row decides it."""
-    sample = rows[:: -max(1, len(rows) // _SAMPLED_ROWS)]
+    sample, layouts = _sample(rows), []
     for delimiter in _DELIMITERS:
         numeric = {
             row: _Layout(delimiter, ()).numeric(row) for row in sample if (delimiter or "") in row
@@ -129,19 +129,31 @@ def _find_layout(rows: list[str]) -> _Layout | None:
         found = {row: columns[:3] for row, columns in numeric.items() if len(columns) >= 3}
         # Tabs that vary in number only line the columns up, and separate no empty cells.
         if found and (delimiter != "\t" or len({row.rstrip().count("\t") for row in found}) == 1):
-            return _Layout(delimiter, min(statistics.multimode(found.values())))
-    return None
+            layouts.append(_Layout(delimiter, min(statistics.multimode(found.values()))))
+    # A later cell may hold a list of its own, such as a colour.
+    return min(layouts, key=lambda layout: layout.columns[0], default=None)
 
 
-def _titles(lines: list[str], layout: _Layout) -> list[str]:
+def _sample(rows: list[str]) -> list[str]:
+    return rows[:: -max(1, len(rows) // _SAMPLED_ROWS)]
+
+
+def _titles(lines: list[str], rows: list[str], layout: _Layout) -> list[str]:
     """The column names above the points, with every spelling of an axis as `x`, `y` or `z`."""
     for line in reversed(lines[-_LONGEST_HEADER:]):
         cells = layout.cells(_UNIT.sub("", line[:_LONGEST_LINE].lower().lstrip("#/% ")))
         titles = [axis[1] if (axis := _AXIS.fullmatch(cell)) else cell for cell in cells]
-        if {"x", "y", "z"} <= set(titles):
-            # A comment such as "columns: x y z" begins with words that head no column.
-            return titles[titles.index("x") :] if titles[0].endswith(":") else titles
+        # A remark such as "units of x y z" is no header: its words don't match the columns.
+        if {"x", "y", "z"} <= set(titles) and any(
+            _filled(row) <= _filled(titles) <= len(row) for row in map(layout.cells, _sample(rows))
+        ):
+            return titles
     return []
+
+
+def _filled(cells: list[str]) -> int:
+    """How many cells there are without the empty ones at the end."""
+    return max((at + 1 for at, cell in enumerate(cells) if cell), default=0)
 
 
 def _is_numbered(rows: list[str], layout: _Layout) -> bool:
