@@ -14,9 +14,10 @@ _PLATEAU_PATIENCE = 10  # epochs
 _PLATEAU_GAIN = 1e-4
 _PLATEAU_WARM_UP = 50  # epochs
 _TIMED_ROUNDS = 100
-_TIMED_ALIGNMENT_FROM = 0.02  # these three are shares of the whole run
+_TIMED_ALIGNMENT_FROM = 0.02  # these are shares of the whole run
 _TIMED_BASIS_FROM = 0.10
 _TIMED_COMPLETE_FROM = 0.30
+_HELD_UNTIL = 0.15
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Curriculum:
         self._rate = settings.learning_rate
         self._last_stage = last_stage
         self._timed = settings.curriculum == "timed"
+        self._holds = self._timed and settings.start == "graph"
         if self._timed:
             self.round_steps = max(10, self.steps // _TIMED_ROUNDS)
             self._warm_up = max(1.0, 0.04 * self.steps)
@@ -57,6 +59,10 @@ class Curriculum:
             rate *= min(1.0, (1 - course.step / self.steps) / 0.6)
         ages = [(course.step - start) / self._warm_up for start in course.stage_starts[1:]]
         return [rate, *(rate * min(1.0, 0.1 + 0.9 * age) for age in ages)]
+
+    def holds_clusters(self, course: Course) -> bool:
+        """Until the networks can align, a shape's nearest prototype says little. It keeps its start."""
+        return self._holds and course.step < _HELD_UNTIL * self.steps
 
     def note_round(self, course: Course, loss: float) -> None:
         improved = loss < course.best_loss * (1 - _PLATEAU_GAIN)

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from shapekin.wire.errors import InputError
 
@@ -18,12 +16,6 @@ class Item(NamedTuple):
     parts: np.ndarray | None = None
     """(N,) part numbers, negative where unknown."""
     category: str = ""
-
-
-class Batch(NamedTuple):
-    clouds: Tensor  # (B, N, 3)
-    parts: Tensor  # (B, N)
-    classes: Tensor  # (B,)
 
 
 class CloudSet:
@@ -47,8 +39,3 @@ class CloudSet:
 
     def __len__(self) -> int:
         return len(self.clouds)
-
-    def batch(self, indices: np.ndarray) -> Batch:
-        return Batch(
-            *(torch.from_numpy(a[indices]) for a in (self.clouds, self.parts, self.classes))
-        )

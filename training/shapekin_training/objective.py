@@ -9,39 +9,35 @@ from shapekin.kernels import chamfer_distance, nearest
 from shapekin.linear.assignment import score_prototypes
 from shapekin.linear.model import LinearShapes, reconstruct_all, reconstruct_winners
 
-from .dataset import Batch
-
 _PART_SPACING = 16.0  # far more than two normalised clouds can be apart
 
 
-class Supervisor(NamedTuple):
-    """What the prototypes are bound to. Without supervision there is one class and no parts."""
-
-    classes: Tensor  # (K,)
-    parts: Tensor | None  # (K, M)
+class Batch(NamedTuple):
+    clouds: Tensor  # (B, N, 3)
+    parts: Tensor  # (B, N)
+    allowed: Tensor  # (B, K) the prototypes that each shape may take
 
 
 def winning_errors(
-    model: LinearShapes, batch: Batch, supervisor: Supervisor, choice_points: int
+    model: LinearShapes, batch: Batch, prototype_parts: Tensor | None, choice_points: int
 ) -> tuple[Tensor, Tensor]:
     """(B,) errors and (B,) winners. The minimum passes no gradient to losers, so none is built."""
     placements, families = model(batch.clouds), model.families()
     with torch.no_grad():
-        if supervisor.parts is None:
+        if prototype_parts is None:
             scores = score_prototypes(batch.clouds, families, placements, choice_points)
         else:
             scores = part_chamfer(
                 batch.clouds[:, None, :choice_points],
                 batch.parts[:, None, :choice_points],
                 reconstruct_all(families[..., :choice_points], placements),
-                supervisor.parts[:, :choice_points],
+                prototype_parts[:, :choice_points],
             )
-        barred = batch.classes[:, None] != supervisor.classes
-        winners = scores.masked_fill(barred, torch.inf).argmin(dim=1)
+        winners = scores.masked_fill(~batch.allowed, torch.inf).argmin(dim=1)
     reconstructions = reconstruct_winners(families, placements, winners)
-    if supervisor.parts is None:
+    if prototype_parts is None:
         return chamfer_distance(batch.clouds, reconstructions), winners
-    errors = part_chamfer(batch.clouds, batch.parts, reconstructions, supervisor.parts[winners])
+    errors = part_chamfer(batch.clouds, batch.parts, reconstructions, prototype_parts[winners])
     return errors, winners
 
 

@@ -39,7 +39,7 @@ class Settings:
     shared_field_widths: tuple[int, ...] = _between((), 1, 8192)
     own_field_widths: tuple[int, ...] = _between((), 1, 8192)
 
-    start: Literal["medoids", "kmeans++"] = "medoids"
+    start: Literal["graph", "kmeans++"] = "graph"
     curriculum: Literal["timed", "plateau"] = "timed"
     steps: int = _between(700, 1, 10**9)
     epochs: int = _between(300, 1, 10**9)

@@ -67,9 +67,10 @@ def _over_members(
     """The joined results of `function(clouds, allowed prototypes)`, shared between processes."""
 
     def run(start: int) -> list[Tensor]:
-        batch = trainer.data.batch(members[start : start + _BATCH])
-        allowed = batch.classes.to(trainer.device)[:, None] == trainer.supervisor.classes
-        results = [values.cpu() for values in function(batch.clouds.to(trainer.device), allowed)]
+        clouds, _, allowed = (
+            t.to(trainer.device) for t in trainer.batch(members[start : start + _BATCH])
+        )
+        results = [values.cpu() for values in function(clouds, allowed)]
         report(min(start + _BATCH, len(members)))
         return results
 

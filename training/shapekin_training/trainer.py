@@ -13,12 +13,12 @@ from shapekin.wire.errors import InputError
 
 from . import distributed
 from .curriculum import Course, Curriculum
-from .dataset import Batch, CloudSet
+from .dataset import CloudSet
 from .graphs import GraphedStep
-from .objective import Supervisor, winning_errors
+from .objective import Batch, winning_errors
 from .reassignment import copy_cluster, plan_reassignment
 from .settings import Settings
-from .start import choose_starts
+from .start import choose_start
 
 _SMALL_SET = 50
 
@@ -35,14 +35,16 @@ class Trainer:
     def __init__(self, data: CloudSet, settings: Settings, device: torch.device):
         self.data, self.settings, self.device = data, settings, device
         sizes = settings.architecture(len(data), len(data.class_names))
-        starts = distributed.from_leader(lambda: choose_starts(data, sizes.prototypes, settings))
-        first = Batch(*(tensor.to(device) for tensor in data.batch(starts)))
+        self._start = distributed.from_leader(
+            lambda: choose_start(data, sizes.prototypes, settings)
+        )
+        self._classes = data.classes[self._start.shapes]  # (K,)
+        first = Batch(*(tensor.to(device) for tensor in self.batch(self._start.shapes)))
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             self.model = LinearShapes(sizes).to(device)
         self.model.prototypes.data.copy_(first.clouds)
-        by_parts = settings.supervision == "parts"
-        self.supervisor = Supervisor(first.classes, first.parts if by_parts else None)
+        self.prototype_parts = first.parts if settings.supervision == "parts" else None  # (K, M)
 
         self.curriculum = Curriculum(settings, len(data), self.model.last_stage)
         if self.curriculum.batch_size < 2 * distributed.world_size():
@@ -77,6 +79,16 @@ class Trainer:
         names = {PROTOTYPES_STAGE: "prototypes", ALIGNMENT_STAGE: "alignment"}
         return names.get(stage, f"basis {stage - ALIGNMENT_STAGE}")
 
+    def batch(self, shapes: np.ndarray) -> Batch:
+        allowed = self.allowed(self.data.classes[shapes])
+        return Batch(
+            *map(torch.from_numpy, (self.data.clouds[shapes], self.data.parts[shapes], allowed))
+        )
+
+    def allowed(self, classes: np.ndarray) -> np.ndarray:
+        """(B, K) the prototypes that shapes of these (B,) classes may take."""
+        return classes[:, None] == self._classes
+
     def advance(self) -> None:
         self.curriculum.advance(self.course)
         if self.course.stage != self.model.stage:
@@ -99,8 +111,8 @@ class Trainer:
         for index, moments in self.optimiser.state_dict()["state"].items():
             tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
         tensors["tally"] = self._tally
-        if self.supervisor.parts is not None:
-            tensors["parts"] = self.supervisor.parts
+        if self.prototype_parts is not None:
+            tensors["parts"] = self.prototype_parts
         return tensors, {"course": asdict(self.course), "curve": self.curve}
 
     def restore(self, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
@@ -114,8 +126,8 @@ class Trainer:
                 moments.setdefault(int(index), {})[name] = value
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
         self._tally.copy_(tensors["tally"] * distributed.is_leader())
-        if self.supervisor.parts is not None:
-            self.supervisor.parts.copy_(tensors["parts"])
+        if self.prototype_parts is not None:
+            self.prototype_parts.copy_(tensors["parts"])
         self.course = Course(**values["course"])
         self.curve = [CurvePoint(*point) for point in values["curve"]]
         self._enter_stage()
@@ -135,7 +147,11 @@ class Trainer:
         random = np.random.default_rng([self.settings.seed, self.step, 2])
         factors = np.exp(stretch * random.standard_normal((size, 1, 3), np.float32))
         mine = list(distributed.share_of(range(size)))
-        batch = self.data.batch(order.take(position * size + np.array(mine), mode="wrap"))
+        shapes = order.take(position * size + np.array(mine), mode="wrap")
+        batch = self.batch(shapes)
+        if self.curriculum.holds_clusters(self.course):
+            held = torch.from_numpy(self._start.clusters[shapes, None])
+            batch.allowed.logical_and_((held < 0) | (held == torch.arange(len(self._classes))))
         clouds = batch.clouds * torch.from_numpy(factors[mine])
         return batch._replace(clouds=clouds / clouds.abs().amax(dim=(1, 2), keepdim=True))
 
@@ -143,7 +159,7 @@ class Trainer:
         """One update from `_batch`. Nothing here reads a value back from the device."""
         self.optimiser.zero_grad()
         errors, winners = winning_errors(
-            self.model, self._batch, self.supervisor, self.settings.choice_points
+            self.model, self._batch, self.prototype_parts, self.settings.choice_points
         )
         (errors.sum() / self.curriculum.batch_size).backward()
         distributed.sum_over_ranks([p.grad for p in self._parameters if p.grad is not None])
@@ -160,16 +176,16 @@ class Trainer:
             raise InputError("Training diverged. Lower the setting learning_rate.")
         self.curve.append(CurvePoint(self.step, self.stage_name, loss))
         self.curriculum.note_round(self.course, loss)
+        held = self.curriculum.holds_clusters(self.course)
         # A copy made at the very end would have no time to become a prototype of its own.
-        if self.step < 0.9 * self.steps:
+        if self.step < 0.9 * self.steps and not held:
             self._reassign(wins, error_sums)
 
     def _reassign(self, wins: np.ndarray, error_sums: np.ndarray) -> None:
         random = np.random.default_rng([self.settings.seed, self.step, 1])
-        classes = self.supervisor.classes.cpu().numpy()
         for starved, donor in plan_reassignment(
-            wins, error_sums, classes, self.course.stage, random
+            wins, error_sums, self._classes, self.course.stage, random
         ):
             copy_cluster(self.model, self.optimiser, starved, donor, random)
-            if self.supervisor.parts is not None:
-                self.supervisor.parts[starved] = self.supervisor.parts[donor]
+            if self.prototype_parts is not None:
+                self.prototype_parts[starved] = self.prototype_parts[donor]

@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 from ..wire.errors import ShapekinError
 from ..wire.version import VERSION
 from . import applying, doctor, inspecting, learning, serving
+from .demo import demo
 from .evaluate import evaluate
 from .terminal import note
 
@@ -18,8 +19,8 @@ FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _COMMANDS = {
     "Learn": (learning.train, learning.suggest, learning.teach, learning.forget, learning.starters),
     "Apply": (applying.segment, applying.reconstruct),
-    "Inspect": (inspecting.info, inspecting.examples, inspecting.report, evaluate),
-    "Run": (serving.serve, doctor.doctor),
+    "Inspect": (inspecting.info, inspecting.examples, inspecting.report),
+    "Run": (serving.serve, doctor.doctor, demo),
 }
 
 
@@ -31,10 +32,12 @@ def build_app() -> App:
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
     )
-    for position, (title, commands) in enumerate(_COMMANDS.items()):
-        group = Group(title, sort_key=position)
+    groups = {title: Group(title, sort_key=position) for position, title in enumerate(_COMMANDS)}
+    for title, commands in _COMMANDS.items():
         for order, command in enumerate(commands):
-            app.command(command, group=group, sort_key=order)
+            app.command(command, group=groups[title], sort_key=order)
+    evaluate.group = groups["Inspect"]
+    app.command(evaluate)
     app["--help"].group = app["--version"].group = Group("Help", sort_key=len(_COMMANDS))
     return app
 

@@ -120,7 +120,7 @@ class Experiment:
         allowed = None
         if class_known and len(self.data.class_names) > 1:
             classes = np.searchsorted(self.data.class_names, [case.category for case in cases])
-            allowed = clouds.new_tensor(classes)[:, None] == self.trainer.supervisor.classes
+            allowed = torch.from_numpy(self.trainer.allowed(classes)).to(clouds.device)
         return self.fitter.fit(clouds, refined=False, allowed=allowed)
 
     def _standing(self, case: Case) -> np.ndarray:

@@ -19,7 +19,7 @@ _SVM_STRENGTH = 0.1
 def score_features(
     cases: Sequence[Case], learn_from: Sequence[Case] | None, conditions: Conditions
 ) -> dict[str, float]:
-    """Accuracy in percent for each feature set. The model learns from the training cases by default."""
+    """Accuracy in percent for each feature set. By default the training cases teach the model."""
     learn_from = learn_from or [case for case in cases if not case.is_test]
     conditions = conditions.changed(prototypes=conditions.settings.prototypes or _PROTOTYPES)
     experiment = Experiment(learn_from, conditions)

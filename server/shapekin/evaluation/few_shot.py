@@ -21,7 +21,7 @@ _PROTOTYPES_A_CLASS = 10
 def score_few_shot(
     cases: Sequence[Case], conditions: Conditions, encoder: Encoder
 ) -> dict[str, float]:
-    """Mean IoU in percent, with prototypes labelled by one random member, and by the vote of all."""
+    """Mean IoU in percent, with prototypes labelled by one random member, and by vote."""
     groups = [list(cases)] if encoder == "shared" else list(_by_class(cases).values())
     ious: dict[str, dict[str, float]] = {"random": {}, "vote": {}}
     for group in groups:
@@ -52,7 +52,7 @@ def score_low_shot(
     experiment = Experiment(
         labelled, _with_prototypes(labelled, conditions), classes=True, parts=True
     )
-    parts = experiment.trainer.supervisor.parts
+    parts = experiment.trainer.prototype_parts
     assert parts is not None
     return _with_mean(_class_ious(experiment, cases, parts.cpu().numpy()))
 

@@ -58,8 +58,8 @@ def train_library(
                 database.create(path)
                 models = stored_models(space, fits, trainer.curve, asdict(settings))
                 store.replace_training(models, roll.members())
-                if trainer.supervisor.parts is not None:
-                    _teach_prototypes(store, space, trainer.supervisor.parts, tuple(roll.parts))
+                if trainer.prototype_parts is not None:
+                    _teach_prototypes(store, space, trainer.prototype_parts, tuple(roll.parts))
                 if finished:
                     checkpoint.unlink(missing_ok=True)
         distributed.gather(None)  # the others open the library only once it is there

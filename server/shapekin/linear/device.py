@@ -8,7 +8,7 @@ from ..wire.errors import InputError
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or else CUDA when present. Under torchrun each process takes its own card."""
+    """The named device, or else CUDA if present. Under torchrun each process has its own card."""
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
     try:
         device = torch.device(name)

@@ -23,7 +23,7 @@ class Placement(NamedTuple):
     coefficients: Tensor  # (..., D)
 
     def mixing(self) -> Tensor:
-        """(..., 3, 3D + 4) weights that turn a family's rows into a reconstruction's coordinates."""
+        """(..., 3, 3D + 4) weights turning a family's rows into a reconstruction's x, y and z."""
         amounts = pad(self.coefficients, (1, 0), value=1.0)
         linear = amounts[..., None, :, None] * self.affines[..., :, None, :3]
         return torch.cat([linear.flatten(-2), self.affines[..., 3:]], dim=-1)

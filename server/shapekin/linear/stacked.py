@@ -26,7 +26,7 @@ class StackedMLP(nn.Module):
 
 
 class BranchingMLP(nn.Module):
-    """A trunk with a branch for each basis dimension, so that the curriculum can add them singly."""
+    """A trunk with a branch for each basis dimension, so the curriculum can add them singly."""
 
     def __init__(
         self,
