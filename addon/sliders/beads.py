@@ -32,7 +32,7 @@ def new_object(
     name: str, home: bpy.types.Collection, points: np.ndarray, sliders: Sequence[keys.Slider]
 ) -> Steps[bpy.types.Object]:
     """Beads at (M, 3) points. The sliders have an offset for each point."""
-    corners, triangles = _bead(_spacing(points))
+    corners, triangles = _bead(_radius(points))
     numbers = np.arange(len(points))
     positions = (points[:, None] + corners).reshape(-1, 3)
     mesh = new_mesh(name, positions, np.add.outer(numbers * len(corners), triangles).reshape(-1, 3))
@@ -81,11 +81,11 @@ def read_labels(handle: Handle, count: int) -> Steps[Labels]:
     return Labels(parts.names, votes[1:].argmax(axis=1) - 1)
 
 
-def _spacing(points: np.ndarray) -> float:
-    """About half the distance between points if they were evenly spread: beads just touch."""
+def _radius(points: np.ndarray) -> float:
+    """The radius at which beads close up into a surface."""
     probes = points[:: -(-len(points) // _PROBES)]
     distances = np.linalg.norm(probes[:, None] - points, axis=-1)
-    return 0.38 * float(np.median(np.partition(distances, 6, axis=1)[:, 6]))
+    return 0.45 * float(np.median(np.partition(distances, 6, axis=1)[:, 6]))
 
 
 def _bead(radius: float) -> tuple[np.ndarray, np.ndarray]:

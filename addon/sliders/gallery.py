@@ -67,7 +67,7 @@ def _lay_out(library: str, prototypes: list[Prototype]) -> Steps[list[bpy.types.
     """Prototypes that are there already keep their place, their sliders and the artist's labels."""
     home = child_collection(bpy.context.scene.collection, f"{library} Prototypes")
     stamps = [_stamp(prototype) for prototype in prototypes]
-    present = {}
+    present: dict[str, bpy.types.Object] = {}
     for obj in filter(is_prototype, list(home.objects)):
         if obj[PROTOTYPE]["stamp"] in stamps:
             present.setdefault(obj[PROTOTYPE]["stamp"], obj)
