@@ -8,6 +8,7 @@ follow any operator, are not counted.
 
 import argparse
 import gc
+import itertools
 import os
 import tempfile
 import time
@@ -17,7 +18,7 @@ import numpy as np
 
 from scripts.build_addon import build
 from shapekin.generators import generate
-from tests.benchmarks.timing import print_table
+from tests.benchmarks.timing import print_table, seconds_per_call
 from tests.servers import Server
 
 LIBRARY = "Chairs"
@@ -76,6 +77,19 @@ def longest_hold(addon, command, **arguments):
     return f"{max(holds) * 1000:.0f}", f"{time.perf_counter() - start:.1f}"
 
 
+def slider_tick(bpy, obj):
+    """The median milliseconds from a changed value to the evaluated mesh."""
+    bpy.ops.shapekin.randomise_sliders(seed=0)
+    block = obj.data.shape_keys.key_blocks[1]
+    values = itertools.cycle(np.linspace(block.slider_min, block.slider_max, 10))
+
+    def tick():
+        block.value = next(values)
+        bpy.context.view_layer.update()
+
+    return f"{seconds_per_call(tick) * 1000:.1f}"
+
+
 def main_thread_rows(bpy, addon, vertices):
     chair, commands = dense_chair(bpy, vertices), bpy.ops.shapekin
 
@@ -88,6 +102,12 @@ def main_thread_rows(bpy, addon, vertices):
     yield row("Segment again, soft weights", commands.segment, weights="SOFT")
     yield row("Teach", commands.teach, library=f"Dense {vertices}")
     yield row("Add Sliders", commands.add_sliders)
+    yield [
+        "A slider tick, all active",
+        f"{len(chair.data.vertices):,}",
+        slider_tick(bpy, chair),
+        "",
+    ]
     chair = dense_chair(bpy, vertices // 2)
     chair.modifiers.new("Array", "ARRAY")
     yield row("Segment, doubled by a modifier", commands.segment)
