@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv.
+# Every target but gpu sets up what it needs in .venv.
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
@@ -22,6 +22,10 @@ addon: $(INSTALLED)
 
 test-blender: $(INSTALLED)
 	$(BIN)/python -m scripts.test_blender
+
+# Installs nothing, so that it runs offline: in .venv if there is one, else in the machine's Python.
+gpu:
+	PYTHONPATH=server:training $(or $(wildcard $(BIN)/python),python3) -m tests.benchmarks.gpu $(ARGS)
 
 # bpy 4.5 is built for Python 3.11 only.
 $(INSTALLED): pyproject.toml constraints.txt
