@@ -4,8 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -13,15 +11,7 @@ import pytest
 from shapekin.wire.client import Client
 from shapekin.wire.connection import Connection
 from shapekin.wire.errors import ServerError
-
-
-def wait_until(condition: Callable[[], object], seconds: float = 120):
-    """The first true value of `condition`. The limit is only there to end a hang."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return value
+from tests.waiting import wait_until
 
 
 class Server:

@@ -124,7 +124,7 @@ class Installation:
         yield from step("Getting Python", 0.02, 0.1, managed, found)
 
         install = [uv, "pip", "install", "--python", self._own_python, server_wheel]
-        install += ["--refresh-package", "shapekin", "--only-binary", ":all:"]
+        install += ["--only-binary", ":all:"]  # Artists have no compiler.
         choices = indexes.torch_choices(
             {**os.environ, **variables}, sys.platform, indexes.has_nvidia_card()
         )

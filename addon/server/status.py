@@ -1,17 +1,13 @@
 """The server's state, and the one button that helps, for the sidebar and the preferences."""
 
-import textwrap
-
 import bpy
 from bpy.types import UILayout
 
+from ..ui.common import paragraph
 from ..wire.errors import InputError
 from . import indexes, session
 from .installation import Installation
 from .supervisor import State, Supervisor
-
-_LETTER_PIXELS = 6.6
-_MARGIN_PIXELS = 70
 
 
 def draw_status(layout: UILayout) -> bool:
@@ -19,7 +15,7 @@ def draw_status(layout: UILayout) -> bool:
     try:
         remote = session.remote()
     except InputError as error:
-        _paragraph(layout, str(error), "ERROR")
+        paragraph(layout, str(error), "ERROR")
         return False
     if session.is_forbidden(remote):
         _draw_offline(layout, "The remote server needs online access.")
@@ -51,13 +47,13 @@ def _summary(supervisor: Supervisor) -> str:
 
 def _draw_set_up(layout: UILayout, installation: Installation) -> None:
     if installation.problem:
-        _paragraph(layout, installation.problem, "ERROR")
+        paragraph(layout, installation.problem, "ERROR", lines=12)
         layout.operator("shapekin.open_log", icon="TEXT").of_set_up = True
     elif installation.outdated:
-        _paragraph(layout, "The server needs an update to match this add-on.", "INFO")
+        paragraph(layout, "The server needs an update to match this add-on.", "INFO")
     else:
         size = "3 GB" if indexes.has_nvidia_card() else "400 MB"
-        _paragraph(layout, f"Shapekin needs its server: one download of about {size}.", "INFO")
+        paragraph(layout, f"Shapekin needs its server: one download of about {size}.", "INFO")
     if not bpy.app.online_access:
         _draw_offline(layout, "Online access is off.")
     row = layout.row()
@@ -67,30 +63,19 @@ def _draw_set_up(layout: UILayout, installation: Installation) -> None:
 
 
 def _draw_offline(layout: UILayout, text: str) -> None:
-    _paragraph(layout, text, "INTERNET_OFFLINE")
+    paragraph(layout, text, "INTERNET_OFFLINE")
     if bpy.app.online_access_override:
-        _paragraph(layout, "Start Blender without --offline-mode.", "BLANK1")
+        paragraph(layout, "Start Blender without --offline-mode.", "BLANK1")
     else:
         layout.prop(bpy.context.preferences.system, "use_online_access", text="Allow Online Access")
 
 
 def _draw_failure(layout: UILayout, supervisor: Supervisor) -> None:
     box = layout.box()
-    _paragraph(box, supervisor.problem, "ERROR")
+    paragraph(box, supervisor.problem, "ERROR", lines=12)
     if supervisor.remote:
         box.operator("shapekin.restart_server", text="Connect Again", icon="FILE_REFRESH")
     else:
         column = box.column(align=True)
         column.operator("shapekin.open_log", icon="TEXT")
         column.operator("shapekin.restart_server", icon="FILE_REFRESH")
-
-
-def _paragraph(layout: UILayout, text: str, icon: str) -> None:
-    """Labels don't wrap by themselves."""
-    region, scale = bpy.context.region, bpy.context.preferences.system.ui_scale or 1
-    pixels = region.width / scale if region else 300
-    column = layout.column(align=True)
-    column.scale_y = 0.85
-    for line in textwrap.wrap(text, max(16, int((pixels - _MARGIN_PIXELS) / _LETTER_PIXELS))):
-        column.label(text=line, icon=icon, translate=False)
-        icon = "BLANK1"

@@ -12,6 +12,7 @@ from shapekin.wire import transfers
 from shapekin.wire.errors import InputError, LibraryError
 from shapekin.wire.limits import MAX_LIBRARY_BYTES, TRANSFER_CHUNK_BYTES
 from shapekin.wire.shape import Labels, Shape
+from tests.waiting import wait_until
 
 
 def names(client):
@@ -62,8 +63,7 @@ def test_clients_that_teach_a_new_library_at_once_all_keep_their_examples(server
             sender.submit(m.Teach("Shared", *chair))
             for sender, chair in zip(senders, chairs, strict=False)
         ]
-        while not all([lesson.poll() for lesson in lessons]):
-            client.wait(0.02)
+        wait_until(lambda: sum(lesson.poll() for lesson in lessons) == len(lessons))
     assert len(client.info("Shared").examples) == 4
     client.delete("Shared")
 

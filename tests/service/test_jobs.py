@@ -6,7 +6,8 @@ from shapekin.wire import messages as m
 from shapekin.wire.errors import InputError, LibraryError, ServerError
 from shapekin.wire.limits import MAX_JOBS
 from shapekin.wire.shape import Shape
-from tests.servers import Server, wait_until
+from tests.servers import Server
+from tests.waiting import wait_until
 
 
 def start_endless_job(client, library, chairs):

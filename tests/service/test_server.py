@@ -16,8 +16,9 @@ from shapekin.wire.connection import ALREADY_RUNNING_EXIT_CODE, CONNECTION_FILE
 from shapekin.wire.errors import ServerError
 from shapekin.wire.limits import MAX_FRAME_BYTES
 from shapekin.wire.version import VERSION
-from tests.servers import Server, wait_until
+from tests.servers import Server
 from tests.service.raw import raw_socket
+from tests.waiting import wait_until
 from tests.wire.malformed import frames_of, malformed_messages
 
 

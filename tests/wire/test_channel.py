@@ -15,7 +15,7 @@ from shapekin.wire.client import Client
 from shapekin.wire.connection import Connection
 from shapekin.wire.errors import InputError, ServerError, ShapekinError
 from shapekin.wire.shape import Shape
-from tests.servers import wait_until
+from tests.waiting import wait_until
 from tests.wire.malformed import TETRAHEDRON
 
 
