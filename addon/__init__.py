@@ -1,5 +1,7 @@
 """Shapekin for Blender. This file only registers."""
 
+from contextlib import ExitStack
+
 import bpy
 
 from . import catalogue, job_operator, properties, server, sliders
@@ -19,6 +21,7 @@ from .ui import labelling, main, results
 _OPERATORS = (libraries, learn, suggest, parts, take_labels, teach, segment, convert, organise)
 _MODULES = (properties, job_operator, *_OPERATORS, main, labelling, results, sliders)
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
+_registration = ExitStack()
 
 
 @bpy.app.handlers.persistent
@@ -27,20 +30,23 @@ def _file_opened(_: str) -> None:
 
 
 def register() -> None:
-    server.register()
-    for each in _CLASSES:
-        bpy.utils.register_class(each)
-    properties.attach()
-    server.on_ready.append(catalogue.request)
-    bpy.app.handlers.load_post.append(_file_opened)
+    """All or nothing: Blender can't exit cleanly with half an add-on registered."""
+    with ExitStack() as undo:
+        server.register()
+        undo.callback(server.unregister)
+        for each in _CLASSES:
+            bpy.utils.register_class(each)
+            undo.callback(bpy.utils.unregister_class, each)
+        properties.attach()
+        undo.callback(properties.detach)
+        undo.callback(catalogue.reset)
+        undo.callback(job_operator.stop_all)
+        server.on_ready.append(catalogue.request)
+        undo.callback(server.on_ready.remove, catalogue.request)
+        bpy.app.handlers.load_post.append(_file_opened)
+        undo.callback(bpy.app.handlers.load_post.remove, _file_opened)
+        _registration.push(undo.pop_all())
 
 
 def unregister() -> None:
-    bpy.app.handlers.load_post.remove(_file_opened)
-    server.on_ready.remove(catalogue.request)
-    job_operator.stop_all()
-    catalogue.reset()
-    properties.detach()
-    for each in reversed(_CLASSES):
-        bpy.utils.unregister_class(each)
-    server.unregister()
+    _registration.close()

@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from . import server
 from .jobs import WAITING, Job, Question, Steps, advance, finish
 from .labels.shared import Claims
-from .scene import assets
+from .scene import assets, sources
 from .scene.assets import Asset, Grouping
 from .scene.modes import Mode
 from .wire.errors import InputError, LibraryError, ShapekinError
@@ -79,15 +79,20 @@ class JobOperator(Mixin):
     bl_options = {"UNDO"}
     edits_only = False
     """Whether it changes nothing but the meshes in Edit Mode, so that their own undo suffices."""
+    _mode: Mode | None = None
 
     def steps(self, job: Job) -> Steps[str]:
         """The command. Returns a sentence for the status bar, or raises ShapekinError."""
         raise NotImplementedError
 
-    def begin_writing(self, job: Job, return_to_mode: bool = True) -> Steps[None]:
-        """Wait for a safe moment, and go to Object Mode, by default until the command ends."""
+    def safe_moment(self) -> Steps[None]:
+        """Wait until an undo step would cut into nothing. Enough for changing mere properties."""
         while self._interactive and (_tool_in_use() or any(other.writing for other in running)):
             yield WAITING
+
+    def begin_writing(self, job: Job, return_to_mode: bool = True) -> Steps[None]:
+        """Hold input back and go to Object Mode, by default until the command ends."""
+        yield from self.safe_moment()
         job.writing = True
         mode = Mode.leave()
         self._mode = mode if return_to_mode else None
@@ -118,7 +123,8 @@ class JobOperator(Mixin):
     def start(self, context: bpy.types.Context) -> set[str]:
         """Run on a timer. The first slice runs at once, so it sees the selection of the click."""
         self._prepare(interactive=True)
-        clear_outcome()
+        if self._replaces_outcome():
+            clear_outcome()
         running[self._job] = self._steps
         self._timer = context.window_manager.event_timer_add(TICK_SECONDS, window=context.window)
         if ended := self._tick(context):
@@ -145,7 +151,6 @@ class JobOperator(Mixin):
 
     def _prepare(self, interactive: bool) -> None:
         self._interactive = interactive
-        self._mode: Mode | None = None
         self._job = Job(self.bl_label, server.connect)
         self._steps = self.steps(self._job)
 
@@ -171,12 +176,20 @@ class JobOperator(Mixin):
         if self._mode:
             self._mode.restore(self.edits_only)
 
+    def _script_name(self) -> str:
+        return self.bl_rna.identifier.replace("SHAPEKIN_OT_", "shapekin.")
+
+    def _replaces_outcome(self) -> bool:
+        """Small edits leave a message up: the artist is acting on it, and buttons stay put."""
+        return not self.edits_only or outcome.operator == self._script_name()
+
     def _conclude(self, summary: str, failed: bool = False) -> set[str]:
         global outcome
-        job = self._job
-        module, name = self.bl_rna.identifier.split("_OT_")
-        outcome = Outcome(summary, failed, job.problems, job.question, f"{module.lower()}.{name}")
-        notes = [*job.problems, *([job.question.text] if job.question else [])]
+        summary, *problems = map(sources.readable, (summary, *self._job.problems))
+        question = self._job.question
+        if self._replaces_outcome():
+            outcome = Outcome(summary, failed, problems, question, self._script_name())
+        notes = [*problems, *([question.text] if question else [])]
         for note in notes:
             self.report({"WARNING"}, note)
         self.report({"ERROR" if failed else "WARNING" if notes else "INFO"}, summary)
@@ -218,7 +231,7 @@ class ShapesOperator(LibraryOperator):
         else:
             found = assets.around(assets.selected_objects(), grouping)
         if not found:
-            raise InputError("No mesh is selected. Select the meshes to work on.")
+            raise assets.no_mesh_selected()
         return found
 
     def ask_artist(

@@ -92,7 +92,8 @@ class Job:
                     index, item = queue.popleft()
                     running[index] = work(item)
                 done = len(results) + len(errors)
-                self.show(f"{verb} {done + 1} of {len(items)}", done, len(items))
+                count = f" {done + 1} of {len(items)}" if len(items) > 1 else ""
+                self.show(verb + count, done, len(items))
                 idle = True
                 for index, steps in list(running.items()):
                     try:
@@ -149,3 +150,8 @@ def slices(count: int, size: int) -> Iterable[slice]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def some_of(names: Sequence[str]) -> str:
+    """The first name, and how many more there are."""
+    return f'"{names[0]}"' + (f" and {counted(len(names) - 1, 'other')}" if names[1:] else "")

@@ -2,6 +2,7 @@
 
 import bpy
 from bpy.props import (
+    BoolProperty,
     CollectionProperty,
     EnumProperty,
     FloatVectorProperty,
@@ -43,7 +44,7 @@ def _part_renamed(part: bpy.types.PropertyGroup, context: bpy.types.Context) -> 
         return
     for obj in _objects_with_part(part.id_data, part.known_as):
         mesh_parts.rename(obj, part.known_as, part.name)
-    part.known_as = part.name
+    part.known_as, part.by_hand = part.name, True
 
 
 def _part_recoloured(part: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
@@ -56,7 +57,7 @@ def _part_recoloured(part: bpy.types.PropertyGroup, context: bpy.types.Context) 
 
 def _result_chosen(state: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     for obj in context.scene.objects[state.active_result : state.active_result + 1]:
-        if verdict := verdicts.read(obj):
+        if (verdict := verdicts.read(obj)) and obj.visible_get():
             Mode.leave()
             assets.select(assets.objects_of(assets.around([obj], verdict.grouping)))
             assets.frame_selection()
@@ -70,6 +71,8 @@ class SHAPEKIN_PG_part(bpy.types.PropertyGroup):
     )
     known_as: StringProperty()
     """The name that the meshes have, while `name` is being changed."""
+    by_hand: BoolProperty()
+    """Added by the artist and not yet taught, so it is listed whichever library is chosen."""
     colour: FloatVectorProperty(
         name="Colour", subtype="COLOR", min=0, max=1, options=set(), update=_part_recoloured
     )

@@ -12,7 +12,6 @@ from ..scene.arrays import (
     remove_attribute,
     write_attribute,
 )
-from ..scene.assets import GENERATED
 from ..wire.shape import UNKNOWN
 from . import mesh_parts
 from .existing import FACE_SET
@@ -78,8 +77,6 @@ def part_object(obj: bpy.types.Object, faces: np.ndarray, name: str) -> bpy.type
     copy, mesh = obj.copy(), obj.data.copy()
     copy.data, copy.name, mesh.name = mesh, name, name
     mesh_parts.clear(copy)
-    # The copies lie on the original. Counted with it, the shape would have every face twice.
-    copy[GENERATED] = True
     normals = np.empty((len(mesh.loops), 3), np.float32)
     mesh.corner_normals.foreach_get("vector", normals.ravel())
     smooth = mesh.normals_domain != "FACE"

@@ -1,6 +1,7 @@
 """Labels taken from what a mesh already has: vertex groups, materials, face sets or its name."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..jobs import Steps
 from ..scene.arrays import base_mesh, read_attribute, read_or_zeros
+from ..scene.assets import Asset
 from ..scene.capture import Snapshot
 from ..wire.shape import UNKNOWN, Labels
 from . import groups, store, weights
@@ -30,9 +32,9 @@ _PLACES = _SIDES | {"front", "back", "rear"}
 
 def guess_part(found: str, origin: Origin) -> str:
     """The part that a name most likely means: "wheel" for an object "wheel_frontLeft.001"."""
-    name = _COPY_NUMBER.sub("", found)
     if origin != "NAMES":
-        return name
+        return found
+    name = _COPY_NUMBER.sub("", found)
     words = list(_WORD.finditer(name))
     count = len(words)
     while len(words) > 1 and words[-1][0].isdigit():
@@ -46,28 +48,31 @@ def guess_part(found: str, origin: Origin) -> str:
     return name if len(words) == count else name[: words[-1].end()]
 
 
-def found_names(obj: bpy.types.Object, origin: Origin) -> list[str]:
+def found_names(asset: Asset, obj: bpy.types.Object, origin: Origin) -> list[str]:
+    """The object's rows of the rename table."""
     if origin == "GROUPS":
-        ours = set(obj.data.get(groups.GROUPS, ()))
-        return [group.name for group in obj.vertex_groups if group.name not in ours]
+        return _without_copy_numbers(_own_groups(obj))
     if origin == "MATERIALS":
-        return [slot.name for slot in obj.material_slots]
+        return _without_copy_numbers([slot.name for slot in obj.material_slots])
     if origin == "FACE_SETS":
         return [f"Face Set {number}" for number in _face_sets(obj)[0]]
-    return [obj.name]
+    others = [handle.name for handle in asset.objects if handle.uid != obj.session_uid]
+    return _without_copy_numbers([obj.name, *others])[:1]
 
 
-def read(snapshot: Snapshot, origin: Origin, renames: Mapping[str, str]) -> Steps[Labels]:
+def read(
+    asset: Asset, snapshot: Snapshot, origin: Origin, renames: Mapping[str, str]
+) -> Steps[Labels]:
     """`renames` gives the part for a name that was found. An empty part leaves it unlabelled."""
     obj, geometry = snapshot.current(), snapshot.base
-    found = found_names(obj, origin)
+    found = found_names(asset, obj, origin)
     parts = [renames.get(name, guess_part(name, origin)) for name in found]
     names = tuple(dict.fromkeys(filter(None, parts)))
     numbers = np.array([names.index(part) if part else UNKNOWN for part in parts], np.int32)
     if not names or (geometry.is_cloud and origin in ("MATERIALS", "FACE_SETS")):
         indices = np.full(geometry.element_count, UNKNOWN)
     elif origin == "GROUPS":
-        rows = yield from groups.read_weights(snapshot, found)
+        rows = yield from groups.read_weights(snapshot, _own_groups(obj))
         merged = np.stack([rows[numbers == part].sum(axis=0) for part in range(len(names))])
         indices = yield from weights.to_labels(geometry, np.minimum(merged, 1))
     elif origin == "MATERIALS":
@@ -79,6 +84,18 @@ def read(snapshot: Snapshot, origin: Origin, renames: Mapping[str, str]) -> Step
     else:
         indices = np.full(geometry.element_count, numbers[0])
     return Labels(names, indices)
+
+
+def _own_groups(obj: bpy.types.Object) -> list[str]:
+    ours = set(obj.data.get(groups.GROUPS, ()))
+    return [group.name for group in obj.vertex_groups if group.name not in ours]
+
+
+def _without_copy_numbers(names: list[str]) -> list[str]:
+    """So one row serves every imported asset. Numbers stay where they tell two names apart."""
+    stems = {name: _COPY_NUMBER.sub("", name) for name in names}
+    counts = Counter(stems.values())
+    return [stems[name] if counts[stems[name]] == 1 else name for name in names]
 
 
 def _face_sets(obj: bpy.types.Object) -> tuple[np.ndarray, np.ndarray]:

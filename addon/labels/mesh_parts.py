@@ -50,7 +50,8 @@ def read(snapshot: Snapshot, known_parts: Collection[str] | None = None) -> Step
     ours = groups.our_groups(obj, len(parts.names))
     lost = np.array([*(not name for name in ours), False]).take(written, mode="wrap")
     old = {*ours, *obj.data.get(groups.OTHER_GROUPS, ())}
-    made = [g.name for g in obj.vertex_groups if g.name not in old and known_parts is not None]
+    adopting = known_parts is not None and store.has_parts(obj)
+    made = [group.name for group in obj.vertex_groups if adopting and group.name not in old]
     found = yield from groups.read_weights(snapshot, ours + made)
     held = found[: len(ours)]
 
@@ -74,8 +75,11 @@ def read(snapshot: Snapshot, known_parts: Collection[str] | None = None) -> Step
 
 def write_prediction(
     snapshot: Snapshot, prediction: Prediction, soft: bool, keep_manual: bool
-) -> Steps[None]:
-    """Replace our earlier results. What the artist assigned or painted stays, if asked."""
+) -> Steps[int]:
+    """Replace our earlier results. What the artist assigned or painted stays, if asked.
+
+    Returns how many of the other polygons lie across two parts.
+    """
     state = yield from read(snapshot)
     old = state.parts.with_names(prediction.labels.names)
     predicted = prediction.labels.renumbered(old.names)
@@ -93,7 +97,9 @@ def write_prediction(
     new = weights.quantise(new) if soft else weights.harden(new, parts.used())
     kept = state.edited & state.weights.any(axis=0) & keep_manual
     yield from _write(snapshot, state, parts, new, kept)
-    store.write_flags(snapshot.handle.get().data, store.STRADDLING, prediction.straddling)
+    straddling = prediction.straddling & ~pinned
+    store.write_flags(snapshot.handle.get().data, store.STRADDLING, straddling)
+    return int(straddling.sum())
 
 
 def write_labels(snapshot: Snapshot, labels: Labels, where: np.ndarray) -> Steps[None]:

@@ -39,10 +39,10 @@ def is_shown(space: bpy.types.SpaceView3D) -> bool:
 
 def show(space: bpy.types.SpaceView3D) -> None:
     if not is_shown(space):
-        bpy.context.window_manager.shapekin.shading = f"{space.shading.type} "
-        space.shading.type = "SOLID"
-        bpy.context.window_manager.shapekin.shading += space.shading.color_type
-        space.shading.color_type = "VERTEX"
+        shading = space.shading
+        kind, shading.type = shading.type, "SOLID"
+        bpy.context.window_manager.shapekin.shading = f"{kind} {shading.color_type}"
+        shading.color_type = "VERTEX"
     for mesh in _painted_meshes():
         colours = mesh.color_attributes
         if colours.active_color_name != COLOUR:
@@ -52,8 +52,8 @@ def show(space: bpy.types.SpaceView3D) -> None:
 
 
 def hide(space: bpy.types.SpaceView3D) -> None:
-    kind, space.shading.color_type = bpy.context.window_manager.shapekin.shading.split()
-    space.shading.type = kind
+    before = bpy.context.window_manager.shapekin.shading.split()
+    space.shading.color_type, space.shading.type = reversed(before)
     for mesh in _painted_meshes():
         _give_back(mesh)
 

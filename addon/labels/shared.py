@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import bpy
 
-from ..jobs import counted
+from ..jobs import some_of
 from ..scene import sharing
 from ..scene.assets import Asset, Handle
 from ..scene.capture import Snapshot
 from ..wire.shape import Labels
 
-AGREEMENT = 0.9
+AGREEMENT = 0.8
 """Instances are never segmented exactly alike. Above this they count as wanting the same."""
 
 
@@ -61,9 +61,8 @@ class Claims:
         return replace(snapshot, handle=Handle.of(obj)), same is None
 
     def question(self) -> str:
-        first, others = self._refused[0], len(self._refused) - 1
-        who = f'"{first}" and {counted(others, "other")} need' if others else f'"{first}" needs'
-        return f"{who} different parts from a mesh that is shared or linked."
+        who = some_of(self._refused)
+        return f"{who}: a mesh that is shared or linked can't take parts of its own."
 
     def _refuse(self, obj: bpy.types.Object, *assets: Asset) -> None:
         self._refused.append(obj.name)

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.props import BoolProperty
 
 from ..job_operator import ONCE, ShapesOperator
-from ..jobs import Job, Steps, counted
+from ..jobs import Job, Steps, counted, some_of
 from ..labels import conversions, mesh_parts, store
 from ..labels.store import Parts
 from ..scene import assets, building, sharing, sources
@@ -64,8 +64,8 @@ class ReplacingOperator(ShapesOperator):
         yield from self.begin_writing(job)
         count = sum((yield from job.each("Writing", shapes, convert_shape, at_once=1)))
         if refused:
-            who = f'"{refused[0].name}" has' if len(refused) == 1 else f"{len(refused)} shapes have"
-            text = f"{who} {what} of your own, which this would replace."
+            who = some_of([asset.name for asset in refused])
+            text = f"{who}: this would replace {what} of your own."
             self.ask_artist(job, text, f"Replace {what.title()}", refused, replace=True)
         return f"Made {what} on {counted(count, 'shape')}."
 
@@ -109,14 +109,22 @@ class SHAPEKIN_OT_separate_parts(ShapesOperator, bpy.types.Operator):
 
 def _separate(asset: Asset) -> Steps[list[bpy.types.Object]]:
     found = yield from _polygon_parts(asset)
+    # Under a root of their own: left among the original's objects, every face would count twice.
+    root = bpy.data.objects.new(f"{asset.name} Parts", None)
+    root.location = assets.root_of(found[0][0]).matrix_world.translation
     collection = building.child_collection(bpy.context.scene.collection, f"{asset.name} Parts")
+    collection.objects.link(root)
     made = []
     for obj, parts in found:
+        inherited = obj.matrix_world @ obj.matrix_basis.inverted_safe()
         for part in np.unique(parts.indices):
             name = f"{obj.name} {'rest' if part == UNKNOWN else parts.names[part]}"
-            made.append(conversions.part_object(obj, parts.indices == part, name))
-            made[-1].pop(sources.KEY, None)
-            collection.objects.link(made[-1])
+            copy = conversions.part_object(obj, parts.indices == part, name)
+            copy.parent, copy.parent_type = root, "OBJECT"
+            copy.matrix_parent_inverse = root.matrix_basis.inverted() @ inherited
+            copy.pop(sources.KEY, None)
+            collection.objects.link(copy)
+            made.append(copy)
             yield None
         if obj.visible_get():
             obj.hide_set(True)

@@ -10,7 +10,7 @@ from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from .. import catalogue
 from ..job_operator import ONCE, ShapesOperator
-from ..jobs import Job, Steps, counted, pause
+from ..jobs import Job, Steps, counted, pause, some_of
 from ..properties import PRESETS
 from ..scene import files, sources
 from ..scene.assets import Asset
@@ -18,7 +18,7 @@ from ..scene.capture import capture
 from ..wire import messages
 from ..wire.errors import InputError, ServerError, ShapekinError
 from ..wire.shape import Shape
-from .libraries import choose, unused_name
+from .libraries import FIRST_NAME, choose, unused_name
 
 POLL_SECONDS = 0.2
 _ROWS_SHOWN = 10
@@ -81,6 +81,7 @@ class SHAPEKIN_OT_learn(ShapesOperator, bpy.types.Operator):
     training_steps: IntProperty(min=0, options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self._follow_panel()
         try:
             if self.folder:
                 self._rows = [(path.name, "") for path in files.find(self.folder)]
@@ -108,6 +109,7 @@ class SHAPEKIN_OT_learn(ShapesOperator, bpy.types.Operator):
             column.label(text=f"and {len(self._rows) - _ROWS_SHOWN:,} more", icon="BLANK1")
 
     def steps(self, job: Job) -> Steps[str]:
+        self._follow_panel()
         identities = sources.Sources()
         found = [] if self.folder else self.assets()
         shapes = [(asset, identities.of(asset.anchor.get())) for asset in found]
@@ -121,7 +123,7 @@ class SHAPEKIN_OT_learn(ShapesOperator, bpy.types.Operator):
         yield from train(job, messages.OpenJob(library, self.given("preset"), settings), readers)
         yield from catalogue.refresh(job)
         info = yield from job.ask(messages.GetInfo(library))
-        yield from self.begin_writing(job)
+        yield from self.safe_moment()
         choose(library)
         for asset, source in shapes:
             with suppress(InputError):  # Deleted meanwhile. The library has its own copy.
@@ -129,19 +131,22 @@ class SHAPEKIN_OT_learn(ShapesOperator, bpy.types.Operator):
         learnt = f"{counted(info.prototypes, 'prototype')} from {counted(info.members, 'shape')}"
         return f"{library} has learnt {learnt}."
 
+    def _follow_panel(self) -> None:
+        settings = bpy.context.scene.shapekin
+        if not any(map(self.properties.is_property_set, ("collection", "folder"))):
+            name = settings.learn_from.lower()
+            setattr(self, name, getattr(settings, name))
+
     def _default_name(self) -> str:
         """After the folder or collection. Only the chosen library is ever learnt anew unasked."""
         wish = Path(bpy.path.abspath(self.folder)).name if self.folder else self.collection
-        wish = wish or "My Library"
-        entry = catalogue.entries.get(wish)
-        if entry and entry.starter:
-            wish = f"My {wish}"
+        wish = wish or FIRST_NAME
         return wish if wish == bpy.context.scene.shapekin.library else unused_name(wish)
 
 
 def _members_text(asset: Asset) -> str:
     names = [handle.name for handle in asset.objects]
-    return "" if names == [asset.name] else f"{len(names)}: {', '.join(names[:6])}"
+    return "" if names == [asset.name] else some_of(names)
 
 
 CLASSES = (SHAPEKIN_OT_learn,)

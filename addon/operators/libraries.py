@@ -14,6 +14,7 @@ from ..wire import messages, transfers
 from ..wire.errors import InputError
 
 SUFFIX = ".shapekin"
+FIRST_NAME = "My Library"
 
 
 def choose(library: str) -> None:
@@ -21,8 +22,11 @@ def choose(library: str) -> None:
     scene = bpy.context.scene
     scene.shapekin.library = library
     entry = catalogue.entries.get(library)
-    for name in entry.info.parts if entry and entry.info else ():
-        colours.add_part(scene, name)
+    names = entry.info.parts if entry and entry.info else ()
+    for name in names:
+        colours.add_part(scene, name).by_hand = False
+    if names and scene.shapekin.active_part not in map(scene.shapekin.parts.find, names):
+        scene.shapekin.active_part = scene.shapekin.parts.find(names[0])
 
 
 def unused_name(wish: str) -> str:
@@ -43,7 +47,9 @@ class SHAPEKIN_OT_choose_library(bpy.types.Operator):
         entry = catalogue.entries.get(call.library)
         if entry is None:
             return "Let Segment pick the library that fits each shape best"
-        return entry.problem or "Parts: " + (", ".join(entry.info.parts) or "none taught yet")
+        if entry.info is None:
+            return entry.problem
+        return "Parts: " + (", ".join(entry.info.parts) or "none taught yet")
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         choose(self.library)
@@ -82,7 +88,7 @@ class SHAPEKIN_OT_rename_library(LibraryOperator, bpy.types.Operator):
             return f"{old} keeps its name."
         yield from job.ask(messages.RenameLibrary(old, new))
         yield from catalogue.refresh(job)
-        yield from self.begin_writing(job)
+        yield from self.safe_moment()
         _replace_choice(old, new)
         for obj in bpy.data.objects:
             if (verdict := verdicts.read(obj)) and verdict.library == old and not obj.library:
@@ -133,7 +139,7 @@ class SHAPEKIN_OT_import_library(LibraryOperator, bpy.types.Operator):
         library = self.library or unused_name(path.stem)
         yield from job.ask(transfers.upload_library(library, path))
         yield from catalogue.refresh(job)
-        yield from self.begin_writing(job)
+        yield from self.safe_moment()
         choose(library)
         return f"Imported {library}."
 

@@ -67,8 +67,11 @@ def _sort(asset: Asset) -> Steps[bpy.types.Collection]:
     target = building.child_collection(parent, name)
     if asset.anchor.is_collection:
         members = [anchor]
+    elif asset.grouping == "HIERARCHY":
+        root = assets.root_of(anchor, set(home.objects))
+        members = [root, *root.children_recursive]
     else:
-        members = [anchor, *anchor.children_recursive] if asset.grouping == "HIERARCHY" else meshes
+        members = meshes
     old, new = getattr(home, field), getattr(target, field)
     for member in members:
         if target != home and member.name in old:

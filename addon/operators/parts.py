@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, StringProperty
 
-from .. import colours
+from .. import catalogue, colours
 from ..job_operator import ONCE, JobOperator
 from ..jobs import Job, Steps, counted
 from ..labels import mesh_parts, preview, store
@@ -18,12 +18,21 @@ from ..wire.shape import UNKNOWN, Labels
 
 def _meshes_at_hand() -> list[Handle]:
     """An object for each mesh in Edit Mode, or else for each selected one."""
-    objects = [obj for obj in assets.selected_objects() if obj.type == "MESH"]
     edited = [obj for obj in bpy.context.view_layer.objects if obj.mode == "EDIT"]
-    unique = {obj.data: obj for obj in edited or objects if obj.type == "MESH"}
+    unique = {obj.data: obj for obj in edited or assets.selected_objects() if obj.type == "MESH"}
     if not unique:
-        raise InputError("No mesh is selected. Select the meshes to work on.")
+        raise assets.no_mesh_selected()
     return [Handle.of(obj) for obj in unique.values()]
+
+
+def offered_parts(context: bpy.types.Context) -> list[int]:
+    """Positions of the parts that the list shows: no chair's legs while working on cars."""
+    settings, active = context.scene.shapekin, context.view_layer.objects.active
+    entry = catalogue.entries.get(settings.library)
+    if entry is None or entry.info is None:
+        return list(range(len(settings.parts)))
+    wanted = {*entry.info.parts, *(store.names(active.data) if store.has_parts(active) else ())}
+    return [i for i, part in enumerate(settings.parts) if part.by_hand or part.name in wanted]
 
 
 class PartOperator(JobOperator):
@@ -35,8 +44,8 @@ class PartOperator(JobOperator):
         settings = bpy.context.scene.shapekin
         if self.part:
             return self.part
-        if not 0 <= settings.active_part < len(settings.parts):
-            raise InputError("There is no part yet. Add one to the list with +.")
+        if settings.active_part not in offered_parts(bpy.context):
+            raise InputError("No part is chosen. Click one in the list, or add one with +.")
         return settings.parts[settings.active_part].name
 
     def label(self, job: Job, names: tuple[str, ...]) -> Steps[str]:
@@ -154,18 +163,21 @@ class SHAPEKIN_OT_add_part(bpy.types.Operator):
     bl_label = "Add Part"
     bl_description = "Add a part to the list"
     bl_options = {"UNDO"}
-    bl_property = "part"
 
     part: StringProperty(name="Name", options=ONCE)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         return context.window_manager.invoke_props_dialog(self, confirm_text="Add")
 
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.activate_init = True
+        self.layout.prop(self, "part", text="", placeholder="Name, such as seat or wheel")
+
     def execute(self, context: bpy.types.Context) -> set[str]:
         if not (name := self.part.strip()):
             self.report({"ERROR"}, "The part has no name. Type one, such as seat or wheel.")
             return {"CANCELLED"}
-        colours.add_part(context.scene, name)
+        colours.add_part(context.scene, name).by_hand = True
         context.scene.shapekin.active_part = context.scene.shapekin.parts.find(name)
         if context.area:
             context.area.tag_redraw()
@@ -180,7 +192,7 @@ class SHAPEKIN_OT_remove_part(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return 0 <= context.scene.shapekin.active_part < len(context.scene.shapekin.parts)
+        return context.scene.shapekin.active_part in offered_parts(context)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         settings = context.scene.shapekin

@@ -1,13 +1,14 @@
 """Segment: give shapes their parts."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty
 
 from ..job_operator import ONCE, ShapesOperator, single_user_property
-from ..jobs import Job, Steps, counted
+from ..jobs import Job, Steps, counted, some_of
 from ..labels import mesh_parts, preview
 from ..labels.mesh_parts import Prediction
 from ..labels.shared import Claims
@@ -19,15 +20,17 @@ from ..scene.verdicts import NO_PROTOTYPE, Verdict
 from ..wire import messages
 from ..wire.shape import Labels
 
+Meshed = tuple[Snapshot, Prediction]
+
 
 @dataclass(frozen=True)
 class Answer:
     asset: Asset
     verdict: Verdict
-    meshes: list[tuple[Snapshot, Prediction]]
+    meshes: list[Meshed]
 
 
-def predict(job: Job, asset: Asset, library: str | None, method: str) -> Steps[Answer]:
+def predict(job: Job, asset: Asset, library: str | None, method: messages.Method) -> Steps[Answer]:
     captured = yield from capture(asset)
     reply = yield from job.ask(messages.Segment(library, captured.shape, method))
     result = reply.segmentation
@@ -47,7 +50,6 @@ def predict(job: Job, asset: Asset, library: str | None, method: str) -> Steps[A
         prototype=NO_PROTOTYPE if result.prototype is None else result.prototype,
         fit=result.fit,
         confidence=result.confidence,
-        straddling=sum(int(prediction.straddling.sum()) for _, prediction in meshes),
         grouping=asset.grouping,
     )
     return Answer(asset, verdict, meshes)
@@ -79,15 +81,12 @@ class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
         written = yield from job.each(
             "Writing", answers, lambda answer: self._write(answer, claims, soft), at_once=1
         )
-        done = [answer for answer in written if answer]
+        done = [(answer.asset, answer.verdict) for answer in written if answer]
         self.ask_for_copies(job, claims)
-        job.problems.extend(
-            f'"{answer.asset.name}" is unlike anything in {answer.verdict.library}. Check it.'
-            for answer in done
-            if answer.verdict.poor_fit
-        )
+        if poor := [asset.name for asset, verdict in done if verdict.poor_fit]:
+            job.problems.append(f"Unlike anything in the library, so check: {some_of(poor)}.")
         preview.show_result()
-        return _summary(done)
+        return _summary([verdict for _, verdict in done])
 
     def _write(self, answer: Answer, claims: Claims, soft: bool) -> Steps[Answer | None]:
         objects = []
@@ -96,23 +95,42 @@ class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
             yield None
         if not claims.admit(answer.asset, objects):
             return None
-        objects = []
-        for snapshot, prediction in answer.meshes:
+        objects, straddling = [], 0
+        for snapshot, prediction in _most_typical_first(answer.meshes):
             snapshot, wanted = claims.claim(answer.asset, snapshot, prediction.labels)
             if wanted:
-                yield from mesh_parts.write_prediction(snapshot, prediction, soft, self.keep_manual)
+                write = mesh_parts.write_prediction(snapshot, prediction, soft, self.keep_manual)
+                straddling += yield from write
             objects.append(snapshot.handle.get())
-        verdicts.write(objects, answer.verdict)
-        return answer
+        earlier = verdicts.of_library(objects[0], answer.verdict.library)
+        verdict = replace(
+            answer.verdict, straddling=straddling, taught=earlier.taught, origin=earlier.origin
+        )
+        verdicts.write(objects, verdict)
+        return replace(answer, verdict=verdict)
 
 
-def _summary(done: list[Answer]) -> str:
+def _most_typical_first(meshes: list[Meshed]) -> list[Meshed]:
+    """A shared mesh gets its first object's labels. That must not be the odd wheel out."""
+    instances = defaultdict(list)
+    for snapshot, prediction in meshes:
+        instances[snapshot.base.stamp].append(prediction.labels.indices)
+    medians = {key: np.median(rows, axis=0) for key, rows in instances.items() if len(rows) > 2}
+
+    def oddness(meshed: Meshed) -> float:
+        median = medians.get(meshed[0].base.stamp)
+        return 0.0 if median is None else np.mean(meshed[1].labels.indices != median)
+
+    return sorted(meshes, key=oddness)
+
+
+def _summary(done: list[Verdict]) -> str:
     if not done:
         return "Nothing was segmented."
-    libraries = ", ".join(sorted({answer.verdict.library for answer in done}))
+    libraries = ", ".join(sorted({verdict.library for verdict in done}))
     summary = f"Segmented {counted(len(done), 'shape')} with {libraries}."
-    if straddling := sum(answer.verdict.straddling for answer in done):
-        summary += f" Across two parts: {counted(straddling, 'face')}."
+    if straddling := sum(verdict.straddling for verdict in done):
+        summary += f" Faces across two parts: {straddling:,}."
     return summary
 
 

@@ -7,7 +7,6 @@ from ..job_operator import ONCE, ShapesOperator, single_user_property
 from ..jobs import Job, Steps, counted
 from ..labels import existing, mesh_parts, preview
 from ..labels.shared import Claims
-from ..scene import assets
 from ..scene.assets import Asset
 from ..scene.capture import Snapshot
 from ..wire.errors import InputError
@@ -25,10 +24,9 @@ class SHAPEKIN_OT_find_names(ShapesOperator, bpy.types.Operator):
 
     def steps(self, job: Job) -> Steps[str]:
         origin, table = self.given("origin"), bpy.context.scene.shapekin.renames
-        objects = assets.objects_of(self.assets())
-        names = sorted(
-            {name for obj in objects for name in existing.found_names(obj, origin)} - {""}
-        )
+        meshes = [(asset, handle.get()) for asset in self.assets() for handle in asset.objects]
+        found = (existing.found_names(asset, obj, origin) for asset, obj in meshes)
+        names = sorted({name for names in found for name in names if name})
         if not names:
             raise InputError(f"The selection has no {_ORIGIN_NAMES[origin]}. Try another source.")
         earlier = {row.name: row.part for row in table}
@@ -57,7 +55,7 @@ class SHAPEKIN_OT_take_labels(ShapesOperator, bpy.types.Operator):
             found = []
             for snapshot in map(Snapshot.take, asset.objects):
                 if snapshot.base.element_count:
-                    labels = yield from existing.read(snapshot, origin, renames)
+                    labels = yield from existing.read(asset, snapshot, origin, renames)
                     found += [(snapshot, labels)] if (labels.indices != UNKNOWN).any() else []
             if not found:
                 what = _ORIGIN_NAMES[origin]

@@ -1,7 +1,8 @@
 """Teach: hand labelled shapes to a library as examples."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import cast
 
 import bpy
 import numpy as np
@@ -11,27 +12,47 @@ from .. import catalogue
 from ..job_operator import ONCE, LibraryOperator, ShapesOperator
 from ..jobs import Job, Steps, counted
 from ..labels import existing, mesh_parts, store
-from ..scene import sources, verdicts
+from ..scene import assets, sources, verdicts
 from ..scene.assets import Asset
-from ..scene.capture import Piece, capture
-from ..scene.verdicts import Verdict
+from ..scene.capture import Capture, Piece, capture
 from ..wire import messages
 from ..wire.errors import InputError
 from ..wire.shape import UNKNOWN, Labels
-from .libraries import choose, unused_name
+from .libraries import FIRST_NAME, choose
 
 _AUTOMATIC = ("AUTO", "Automatic", "The mesh's parts if it has any, or else its vertex groups", 0)
 
 
-def read_labels(
-    piece: Piece, origin: str, renames: Mapping[str, str], known: Collection[str]
-) -> Steps[Labels]:
-    if origin == "PARTS":
-        state = yield from mesh_parts.read(
-            piece, known if store.has_parts(piece.current()) else None
+@dataclass(frozen=True)
+class Lesson:
+    asset: Asset
+    source: str
+    origin: str
+    parts: tuple[str, ...]
+
+
+def read_labels(captured: Capture, origin: str, library: str) -> Steps[tuple[str, Labels]]:
+    """The shape's labels, and where they were found."""
+    settings, pieces = bpy.context.scene.shapekin, captured.pieces
+    renames, known = {row.name: row.part for row in settings.renames}, settings.parts.keys()
+    found = []
+    if origin == "AUTO" and any(store.has_parts(piece.handle.get()) for piece in pieces):
+        assigned = False
+        for piece in pieces:
+            parts = (yield from mesh_parts.read(piece, known)).parts
+            found.append(Labels(parts.names, parts.indices))
+            assigned |= bool(parts.pinned.any())
+        # An example that was taught from the artist's own groups, say, and only then segmented
+        # must not start to teach the library its own guesses.
+        origin = (
+            "PARTS" if assigned else verdicts.of_library(pieces[0].handle.get(), library).origin
         )
-        return Labels(state.parts.names, state.parts.indices)
-    return (yield from existing.read(piece, origin, renames))  # type: ignore[arg-type]
+    if origin != "PARTS":
+        kind = cast(existing.Origin, "GROUPS" if origin == "AUTO" else origin)
+        origin, found = kind, []
+        for piece in pieces:
+            found.append((yield from existing.read(captured.asset, piece, kind, renames)))
+    return origin, join_labels(captured.asset, pieces, found)
 
 
 def join_labels(asset: Asset, pieces: tuple[Piece, ...], labels: list[Labels]) -> Labels:
@@ -64,8 +85,7 @@ class SHAPEKIN_OT_teach(ShapesOperator, bpy.types.Operator):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if self.given("library"):
             return self.start(context)
-        used = verdicts.read(context.active_object)
-        self.library = used.library if used else unused_name("My Library")
+        self.library = self._library()
         return context.window_manager.invoke_props_dialog(self, confirm_text="Teach")
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -74,45 +94,36 @@ class SHAPEKIN_OT_teach(ShapesOperator, bpy.types.Operator):
         self.layout.label(text="Adds to this library." if known else "Starts a new library.")
 
     def steps(self, job: Job) -> Steps[str]:
-        library, settings = self.library_name(), bpy.context.scene.shapekin
-        renames = {row.name: row.part for row in settings.renames}
-        known = settings.parts.keys()
-        identities = sources.Sources()
-        shapes = [(asset, identities.of(asset.anchor.get())) for asset in self.assets()]
+        library, identities = self._library(), sources.Sources()
+        shapes = {asset: identities.of(asset.anchor.get()) for asset in self.assets()}
 
-        def teach(shape: tuple[Asset, str]) -> Steps[tuple[Asset, str, tuple[str, ...]]]:
-            asset, source = shape
-            captured = yield from capture(asset, source)
-            origin = self.origin
-            if origin == "AUTO":
-                ours = any(store.has_parts(piece.handle.get()) for piece in captured.pieces)
-                origin = "PARTS" if ours else "GROUPS"
-            found = []
-            for piece in captured.pieces:
-                found.append((yield from read_labels(piece, origin, renames, known)))
-            labels = join_labels(asset, captured.pieces, found)
+        def teach(asset: Asset) -> Steps[Lesson]:
+            captured = yield from capture(asset, shapes[asset])
+            origin, labels = yield from read_labels(captured, self.origin, library)
             yield from job.ask(messages.Teach(library, captured.shape, labels))
-            return asset, source, labels.names
+            return Lesson(asset, shapes[asset], origin, labels.names)
 
-        taught = yield from job.each("Teaching", shapes, teach, at_once=1)
+        lessons = yield from job.each("Teaching", list(shapes), teach, at_once=1)
         yield from catalogue.refresh(job)
-        yield from self.begin_writing(job)
+        yield from self.safe_moment()
         choose(library)
-        for asset, source, _ in taught:
-            _mark_taught(asset, source, library)
-        parts = ", ".join(dict.fromkeys(name for *_, names in taught for name in names))
-        return f"Taught {library} {counted(len(taught), 'example')}: {parts}."
+        for lesson in lessons:
+            with suppress(InputError):  # Deleted meanwhile. The library has its own copy.
+                _mark_taught(lesson, library)
+        parts = ", ".join(dict.fromkeys(name for lesson in lessons for name in lesson.parts))
+        return f"Taught {library} {counted(len(lessons), 'example')}: {parts}."
+
+    def _library(self) -> str:
+        used = verdicts.read(bpy.context.view_layer.objects.active)
+        return self.given("library").strip() or (used.library if used else FIRST_NAME)
 
 
-def _mark_taught(asset: Asset, source: str, library: str) -> None:
-    try:
-        sources.remember(asset.anchor.get(), source)
-        objects = [handle.get() for handle in asset.objects]
-    except InputError:
-        return  # Deleted meanwhile. The library has its own copy.
-    earlier = verdicts.read(objects[0])
-    verdict = earlier if earlier and earlier.library == library else Verdict(library)
-    verdicts.write(objects, replace(verdict, confidence=1.0, taught=True, grouping=asset.grouping))
+def _mark_taught(lesson: Lesson, library: str) -> None:
+    sources.remember(lesson.asset.anchor.get(), lesson.source)
+    objects = assets.objects_of([lesson.asset])
+    verdict = verdicts.of_library(objects[0], library)
+    grouping = lesson.asset.grouping
+    verdicts.write(objects, replace(verdict, taught=True, origin=lesson.origin, grouping=grouping))
 
 
 class SHAPEKIN_OT_forget(LibraryOperator, bpy.types.Operator):
@@ -132,10 +143,10 @@ class SHAPEKIN_OT_forget(LibraryOperator, bpy.types.Operator):
         library = self.library_name()
         yield from job.ask(messages.Forget(library, self.source))
         yield from catalogue.refresh(job)
-        yield from self.begin_writing(job)
+        yield from self.safe_moment()
         for asset in sources.Sources().find([self.source], "HIERARCHY").values():
-            for obj in (handle.get() for handle in asset.objects):
-                if (verdict := verdicts.read(obj)) and verdict.library == library:
+            for obj in assets.objects_of([asset]):
+                if verdicts.of_library(obj, library).taught:
                     obj[verdicts.KEY]["taught"] = False
         return f'Removed "{sources.display_name(self.source)}" from {library}.'
 

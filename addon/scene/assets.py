@@ -77,6 +77,12 @@ def selected_objects() -> list[bpy.types.Object]:
     return [*objects.selected, *([active] if edited else [])]
 
 
+def no_mesh_selected() -> InputError:
+    if any(obj.type != "MESH" for obj in selected_objects()):
+        return InputError("The selection has no mesh. Convert curves, and make instances real.")
+    return InputError("No mesh is selected. Select the meshes to work on.")
+
+
 def named_collection(name: str) -> bpy.types.Collection:
     root = bpy.context.scene.collection
     collection = bpy.data.collections.get(name) or (root if name == root.name else None)
@@ -89,7 +95,7 @@ def around(objects: Iterable[bpy.types.Object], grouping: Grouping) -> list[Asse
     """The shapes that these objects belong to: a wheel brings its whole car."""
     objects = list(objects)
     if grouping == "HIERARCHY":
-        return _hierarchies(bpy.context.scene.objects, {_root(obj) for obj in objects})
+        return _hierarchies(bpy.context.scene.objects, {root_of(obj) for obj in objects})
     if grouping == "COLLECTION":
         homes = {obj: _home(obj) for obj in objects}
         collections = dict.fromkeys(home for home in homes.values() if home)
@@ -131,11 +137,18 @@ def frame_selection() -> None:
             bpy.ops.view3d.view_selected("INVOKE_DEFAULT")
 
 
+def shape_name(obj: bpy.types.Object, grouping: Grouping) -> str:
+    """The name of the shape that the object belongs to."""
+    if grouping == "HIERARCHY":
+        return _unwrapped(root := root_of(obj), root.children_recursive).name
+    return ((_home(obj) if grouping == "COLLECTION" else None) or obj).name
+
+
 def objects_of(shapes: Iterable[Asset]) -> list[bpy.types.Object]:
     return [handle.get() for asset in shapes for handle in asset.objects]
 
 
-def _root(obj: bpy.types.Object, within: set[bpy.types.Object] | None = None) -> bpy.types.Object:
+def root_of(obj: bpy.types.Object, within: set[bpy.types.Object] | None = None) -> bpy.types.Object:
     while obj.parent and (within is None or obj.parent in within):
         obj = obj.parent
     return obj
@@ -169,9 +182,19 @@ def _hierarchies(
     within = set(objects)
     families = defaultdict(list)
     for obj in within:
-        families[_root(obj, within if roots is None else None)].append(obj)
+        families[root_of(obj, within if roots is None else None)].append(obj)
     wanted = (item for item in families.items() if roots is None or item[0] in roots)
-    return _assets(wanted, "HIERARCHY")
+    return _assets(((_unwrapped(root, family), family) for root, family in wanted), "HIERARCHY")
+
+
+def _unwrapped(root: bpy.types.Object, family: list[bpy.types.Object]) -> bpy.types.Object:
+    """Exporters wrap an asset in empties of their own. The innermost has the asset's name."""
+    while root.type == "EMPTY":
+        children = [obj for obj in family if obj.parent == root]
+        if len(children) != 1 or children[0].type != "EMPTY":
+            break
+        root = children[0]
+    return root
 
 
 def _collections(collections: Iterable[bpy.types.Collection]) -> list[Asset]:

@@ -95,13 +95,13 @@ def capture(asset: Asset, source: str = "") -> Steps[Capture]:
         columns.append((yield from _world_arrays(seen, materials, vertex_count, element_count)))
         vertex_count += len(seen.surface.geometry.positions)
         element_count += seen.surface.geometry.element_count
-    arrays = [c[0] if len(c) == 1 else np.concatenate(c) for c in zip(*columns, strict=True)]
+    vertices, triangles, polygons, materials, sharp_edges = (
+        rows[0] if len(rows) == 1 else np.concatenate(rows) for rows in zip(*columns, strict=True)
+    )
     yield None
-    try:
-        shape = Shape(*arrays, source=source or f'"{asset.name}"')
-    except InputError as error:
-        text = str(error).replace(source, f'"{asset.name}"') if source else str(error)
-        raise InputError(text) from None
+    shape = Shape(
+        vertices, triangles, polygons, materials, sharp_edges, source or f'"{asset.name}"'
+    )
     yield None
     return Capture(asset, shape, tuple(pieces))
 

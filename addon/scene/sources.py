@@ -10,13 +10,14 @@ import itertools
 import re
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 
 import bpy
 
-from .assets import Asset, Grouping, around, in_collection
+from .assets import Asset, Grouping, Handle, around, in_collection
 
 KEY = "shapekin_source"
-_OBJECT_SOURCE = re.compile(r"(?P<name>.*) \[blend:[0-9a-f]{16}\]", re.DOTALL)
+_TOKEN = re.compile(r" \[blend:[0-9a-f]{16}\]")
 _SESSION = secrets.token_hex(8)
 
 
@@ -43,7 +44,7 @@ class Sources:
         scene = bpy.context.scene
         for block in (*scene.objects, *scene.collection.children_recursive):
             if (source := self.of(block)) in wanted and (shapes := _shapes_at(block, grouping)):
-                found[source] = shapes[0]
+                found[source] = replace(shapes[0], anchor=Handle.of(block))
         return found
 
 
@@ -52,15 +53,14 @@ def remember(block: bpy.types.ID, source: str) -> None:
         block[KEY] = source
 
 
-def is_object(source: str) -> bool:
-    return _OBJECT_SOURCE.fullmatch(source) is not None
+def readable(text: str) -> str:
+    """A message with plain object names in place of sources."""
+    return _TOKEN.sub("", text)
 
 
 def display_name(source: str) -> str:
     """An object's name, or a file's name without its folders."""
-    if match := _OBJECT_SOURCE.fullmatch(source):
-        return match["name"]
-    return re.split(r"[/\\]", source)[-1]
+    return readable(source) if _TOKEN.search(source) else re.split(r"[/\\]", source)[-1]
 
 
 def _blocks() -> list[bpy.types.ID]:

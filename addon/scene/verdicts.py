@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 import bpy
 
 from ..wire.results import POOR_FIT
+from .assets import Grouping
 
 KEY = "shapekin_result"
 NO_PROTOTYPE = -1
@@ -19,7 +20,9 @@ class Verdict:
     straddling: int = 0
     """How many of the shape's polygons lie across two parts."""
     taught: bool = False
-    grouping: str = "HIERARCHY"
+    origin: str = "PARTS"
+    """Where the labels were read from when it was taught."""
+    grouping: Grouping = "HIERARCHY"
     listed: bool = False
     """Whether this object stands for its shape in the list of results."""
 
@@ -35,6 +38,12 @@ def read(obj: bpy.types.Object | None) -> Verdict | None:
     return Verdict(
         **{each.name: stored[each.name] for each in fields(Verdict) if each.name in stored}
     )
+
+
+def of_library(obj: bpy.types.Object, library: str) -> Verdict:
+    """What is known of the object in this library, which may be nothing."""
+    verdict = read(obj)
+    return verdict if verdict and verdict.library == library else Verdict(library)
 
 
 def write(objects: list[bpy.types.Object], verdict: Verdict) -> None:

@@ -6,6 +6,7 @@ import bpy
 
 from .. import catalogue
 from ..jobs import counted
+from ..operators.parts import offered_parts
 from ..scene import assets, sources
 from .common import Rows, Sidebar, paragraph, split_properties
 
@@ -32,11 +33,7 @@ class SHAPEKIN_PT_learn(Sidebar, bpy.types.Panel):
         paragraph(layout, "Each file is one shape." if from_folder else _count_text(settings))
         row = layout.row()
         row.enabled = bool(settings.folder) or not from_folder
-        call = row.operator("shapekin.learn", text="Learn…", icon="OUTLINER_OB_POINTCLOUD")
-        if from_folder:
-            call.folder = settings.folder
-        else:
-            call.collection = settings.collection
+        row.operator("shapekin.learn", text="Learn…", icon="OUTLINER_OB_POINTCLOUD")
 
 
 def _count_text(settings: bpy.types.PropertyGroup) -> str:
@@ -58,6 +55,13 @@ class SHAPEKIN_UL_parts(Rows, bpy.types.UIList):
         swatch.prop(part, "colour", text="")
         row.prop(part, "name", text="", emboss=False)
 
+    def filter_items(self, context: Any, data: Any, name: str) -> tuple[list[int], list[int]]:
+        offered, shown = offered_parts(context), self.bitflag_filter_item
+        return [shown if index in offered else 0 for index in range(len(data.parts))], []
+
+    def draw_filter(self, context: Any, layout: Any) -> None:
+        layout.label(text="Parts of other libraries are hidden")
+
 
 class SHAPEKIN_UL_renames(Rows, bpy.types.UIList):
     def draw_row(self, layout: bpy.types.UILayout, row: Any) -> None:
@@ -74,7 +78,7 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
         layout, settings = self.layout, context.scene.shapekin
         entry = catalogue.entries.get(settings.library)
         info = entry.info if entry else None
-        if info and info.members and not entry.starter:
+        if entry and info and info.members and not entry.starter:
             row = layout.split(factor=0.65, align=True)
             row.operator("shapekin.suggest", icon="RESTRICT_SELECT_OFF")
             row.prop(settings, "count", text="")
@@ -86,8 +90,11 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
         buttons = row.column(align=True)
         buttons.operator("shapekin.add_part", text="", icon="ADD")
         buttons.operator("shapekin.remove_part", text="", icon="REMOVE")
+        offered = offered_parts(context)
+        if not offered:
+            paragraph(layout, "Add parts with +, then assign faces to them in Edit Mode.")
         row = layout.row(align=True)
-        row.enabled = bool(settings.parts)
+        row.enabled = settings.active_part in offered
         row.operator("shapekin.assign_part")
         row.operator("shapekin.unassign_part")
         row.operator("shapekin.select_part", text="Select")
@@ -107,16 +114,14 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
 
 
 def _draw_rename_table(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> None:
-    row = layout.row(align=True)
-    row.prop(settings, "origin", text="")
-    row.operator("shapekin.find_names", text="", icon="VIEWZOOM")
+    column = layout.column(align=True)
+    column.prop(settings, "origin", text="")
+    column.operator("shapekin.find_names", icon="VIEWZOOM")
     if settings.renames:
         layout.template_list(
             "SHAPEKIN_UL_renames", "", settings, "renames", settings, "active_rename", rows=3
         )
         layout.operator("shapekin.take_labels")
-    else:
-        layout.operator("shapekin.find_names")
 
 
 def _draw_examples(layout: bpy.types.UILayout, examples: list[str]) -> None:

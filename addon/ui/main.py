@@ -16,7 +16,7 @@ class SHAPEKIN_MT_libraries(bpy.types.Menu):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
-        layout.operator("shapekin.choose_library", text="Automatic", icon="AUTO").library = ""
+        layout.operator("shapekin.choose_library", text="Automatic", icon="SOLO_ON").library = ""
         for starter in (False, True):
             entries = [entry for entry in catalogue.entries.values() if entry.starter == starter]
             if entries:
@@ -51,16 +51,17 @@ class SHAPEKIN_PT_main(Sidebar, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, context.scene.shapekin
-        usable = server.draw_status(layout)
+        # Progress takes the place of the status, so that no button moves under the pointer.
+        usable = _draw_progress(layout) or server.draw_status(layout)
         if usable:
             catalogue.request_once()
         body = layout.column()
         body.enabled = usable
         row = body.row(align=True)
-        icon = "ASSET_MANAGER" if settings.library else "AUTO"
+        icon = "ASSET_MANAGER" if settings.library else "SOLO_ON"
         text = settings.library or "Automatic"
         row.menu("SHAPEKIN_MT_libraries", text=text, icon=icon, translate=False)
-        row.menu("SHAPEKIN_MT_manage", text="", icon="DOWNARROW_HLT")
+        row.menu("SHAPEKIN_MT_manage", text="", icon="COLLAPSEMENU")
         if settings.library and catalogue.entries:
             paragraph(body, _library_text(settings.library))
         body.separator(factor=0.5)
@@ -80,7 +81,7 @@ class SHAPEKIN_PT_main(Sidebar, bpy.types.Panel):
             column = split_properties(options)
             for option in ("grouping", "weights", "method"):
                 column.prop(settings, option)
-        _draw_activity(layout)
+        _draw_outcome(layout)
 
 
 def _batch_collection(context: bpy.types.Context) -> str:
@@ -97,17 +98,22 @@ def _library_text(name: str) -> str:
         return "This server has no library of that name."
     if entry.info is None:
         return entry.problem
+    if not entry.info.parts:
+        return "No parts yet. Label and teach a few."
     return f"{counted(entry.info.members, 'shape')}, {counted(len(entry.info.examples), 'example')}"
 
 
-def _draw_activity(layout: bpy.types.UILayout) -> None:
+def _draw_progress(layout: bpy.types.UILayout) -> bool:
     for index, job in enumerate(job_operator.running):
         row = layout.row(align=True)
         row.progress(factor=job.fraction, text=job.status, translate=False)
         button = row.row(align=True)
         button.enabled = not job.writing
         button.operator("shapekin.cancel", text="", icon="X").index = index
+    return bool(job_operator.running)
 
+
+def _draw_outcome(layout: bpy.types.UILayout) -> None:
     outcome = job_operator.outcome
     if not (outcome.failed or outcome.problems or outcome.question):
         return

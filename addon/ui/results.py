@@ -5,22 +5,17 @@ from typing import Any
 import bpy
 
 from ..jobs import counted
-from ..scene import verdicts
+from ..labels import store
+from ..scene import assets, verdicts
 from ..scene.verdicts import NO_PROTOTYPE, Verdict
 from .common import Rows, Sidebar, paragraph
 
 
-def review_order(objects: list[bpy.types.Object]) -> list[int]:
+def review_order(objects: list[bpy.types.Object], library: str = "") -> list[int]:
     """Positions of the objects that stand for a shape: poor fits first, and examples last."""
     found = [(verdict, i) for i, obj in enumerate(objects) if (verdict := verdicts.read(obj))]
     found.sort(key=lambda pair: (pair[0].taught, not pair[0].poor_fit, pair[0].confidence))
-    return [index for verdict, index in found if verdict.listed]
-
-
-def _shape_name(obj: bpy.types.Object, verdict: Verdict) -> str:
-    while verdict.grouping == "HIERARCHY" and obj.parent:
-        obj = obj.parent
-    return (obj.users_collection[0] if verdict.grouping == "COLLECTION" else obj).name
+    return [i for verdict, i in found if verdict.listed and library in ("", verdict.library)]
 
 
 class SHAPEKIN_UL_results(Rows, bpy.types.UIList):
@@ -30,7 +25,8 @@ class SHAPEKIN_UL_results(Rows, bpy.types.UIList):
         if verdict := verdicts.read(obj):
             icon = "CHECKMARK" if verdict.taught else "ERROR" if verdict.poor_fit else "MESH_DATA"
             row = layout.split(factor=0.72)
-            row.label(text=_shape_name(obj, verdict), icon=icon, translate=False)
+            row.active = obj.visible_get()
+            row.label(text=assets.shape_name(obj, verdict.grouping), icon=icon, translate=False)
             row.alignment = "RIGHT"
             row.label(text="taught" if verdict.taught else f"{verdict.confidence:.0%}")
 
@@ -39,7 +35,7 @@ class SHAPEKIN_UL_results(Rows, bpy.types.UIList):
 
     def filter_items(self, context: Any, data: Any, name: str) -> tuple[list[int], list[int]]:
         objects = list(getattr(data, name))
-        listed = review_order(objects)
+        listed = review_order(objects, data.shapekin.library)
         flags, places = [0] * len(objects), [0] * len(objects)
         for index in listed:
             flags[index] = self.bitflag_filter_item
@@ -66,17 +62,33 @@ class SHAPEKIN_MT_results(bpy.types.Menu):
 
 class SHAPEKIN_PT_results(Sidebar, bpy.types.Panel):
     bl_label = "Results"
-    bl_order = 4
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return store.has_parts(context.active_object) or _has_results(context.scene)
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, state = self.layout, context.window_manager.shapekin
-        if any(verdicts.KEY in obj for obj in context.scene.objects):
+        if _has_results(context.scene):
             layout.template_list(
-                "SHAPEKIN_UL_results", "", context.scene, "objects", state, "active_result", rows=3
+                "SHAPEKIN_UL_results",
+                "",
+                context.scene,
+                "objects",
+                state,
+                "active_result",
+                rows=3,
+                maxrows=4,
             )
         if verdict := verdicts.read(context.active_object):
             _draw_verdict(layout, verdict)
         layout.menu("SHAPEKIN_MT_results")
+
+
+def _has_results(scene: bpy.types.Scene) -> bool:
+    libraries = (obj[verdicts.KEY].get("library") for obj in scene.objects if verdicts.KEY in obj)
+    return any(scene.shapekin.library in ("", library) for library in libraries)
 
 
 def _draw_verdict(layout: bpy.types.UILayout, verdict: Verdict) -> None:

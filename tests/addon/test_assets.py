@@ -41,6 +41,12 @@ def test_groupings(addon, garage, grouping, of_collection, of_a_wheel):
     assert sizes(assets.around([bpy.data.objects["Van wheel"]], grouping)) == of_a_wheel
 
 
+def test_a_shape_is_named_after_what_an_exporters_empty_wraps(addon, garage):
+    bpy.data.objects["Van"].parent = scenes.add_object("tmpParent", None, garage)
+    assert sizes(addon.scene.assets.in_collection(garage, "HIERARCHY")) == {"Taxi": 2, "Van": 2}
+    assert addon.scene.assets.shape_name(bpy.data.objects["Van wheel"], "HIERARCHY") == "Van"
+
+
 def test_a_boolean_cutter_is_no_part_of_the_shape(addon, garage):
     cutter = bpy.data.objects["Van wheel"]
     bpy.data.objects["Van body"].modifiers.new("Cut", "BOOLEAN").object = cutter

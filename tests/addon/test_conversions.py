@@ -54,17 +54,17 @@ def test_face_sets_replace_the_artists_only_when_asked(ball, consent):
 def corners(obj):
     """Material, position, UV and normal of every corner, in an order of their own."""
     mesh, names = obj.data, shown(obj)
-    rows = [
+    return [
         (names[face.index], *face.center, *mesh.uv_layers[0].uv[i].vector, *normal.vector)
         for face in mesh.polygons
         for i, normal in ((i, mesh.corner_normals[i]) for i in face.loop_indices)
     ]
-    return rows
 
 
 def test_separate_objects_keep_uvs_materials_and_shading(ball):
     give_materials(ball)
-    ball.location.x = 4
+    ball.parent = scenes.add_object("Stand")
+    ball.location.x, ball.parent.location.y, ball.parent.scale = 4, 1, (2, 2, -2)
     bpy.ops.shapekin.separate_parts()
     pieces = bpy.context.selected_objects
     assert sorted(obj.name for obj in pieces) == ["Sphere bottom", "Sphere top"]

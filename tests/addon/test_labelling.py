@@ -80,6 +80,31 @@ def test_plain_vertex_groups_teach_with_the_rest_unknown(lesson):
     assert lesson() == ["left wing", "left wing", "tail", "", "", ""]
 
 
+def test_numbered_groups_of_one_mesh_stay_apart(lesson):
+    scenes.select(obj := scenes.add_grid(columns=3))
+    scenes.label(obj, ["Group", "Group.001", "seat.004"])
+    assert lesson() == ["Group", "Group.001", "seat"]
+
+
+def test_an_example_goes_on_teaching_the_artists_groups_after_it_is_segmented(
+    taught, models, lesson
+):
+    scenes.select(chair := scenes.add(models["chair"][5]))
+    scenes.label(chair, ["mine"] * len(chair.data.polygons))
+    lesson()
+    bpy.ops.shapekin.segment()
+    assert set(lesson()) == {"mine"} and chair["shapekin_result"]["taught"]
+
+
+def test_assign_is_one_undo_step_in_edit_mode(strip, lesson):
+    bpy.ops.ed.undo_push()
+    scenes.edit_faces(strip, [0])
+    bpy.ops.ed.undo_push()
+    bpy.ops.shapekin.assign_part("EXEC_DEFAULT", True, part="c")
+    bpy.ops.ed.undo()
+    assert bpy.context.mode == "EDIT_MESH" and lesson() == list("aaabbb")
+
+
 def test_labels_reach_the_faces_that_modifiers_make(strip, lesson):
     strip.modifiers.new("Array", "ARRAY")
     assert lesson() == list("aaabbb") * 2
@@ -125,7 +150,7 @@ def test_materials_go_through_the_rename_table(addon, lesson):
         obj.data.polygons[index].material_index = index
     bpy.ops.shapekin.find_names(origin="MATERIALS")
     table = bpy.context.scene.shapekin.renames
-    assert table["wood.001"].part == "wood"
+    assert table["wood"].part == "wood"
     table["oak"].part, table["glue"].part = "wood", ""
     assert lesson(origin="MATERIALS") == ["wood", "wood", ""]
     bpy.ops.shapekin.take_labels(origin="MATERIALS")

@@ -107,7 +107,8 @@ def test_unapplied_negative_scale_under_a_parent(chair, model):
     chair.parent.location, chair.parent.scale = (500, -20, 3), (100, 100, 100)
     scenes.select(chair.parent)
     bpy.ops.shapekin.segment()
-    assert np.mean(np.array(scenes.parts(chair)) == model.parts) > 0.9
+    chair.data.transform(np.diag([-10, 0.5, 2, 1]))
+    assert scenes.accuracy(chair, model.parts) > 0.9
 
 
 def test_half_a_chair_with_a_mirror_is_fitted_whole_and_written_to_the_half(taught, model):

@@ -1,6 +1,9 @@
 """Linked duplicates, and data linked from another file."""
 
+from types import SimpleNamespace
+
 import bpy
+import numpy as np
 import pytest
 
 from tests.addon import scenes
@@ -14,6 +17,14 @@ def test_linked_duplicates_that_agree_keep_sharing(addon, taught, models):
     assert twin.data == chair.data and addon.job_operator.outcome.question is None
     assert sorted(twin.vertex_groups.keys()) == sorted(set(scenes.parts(chair)))
     assert "shapekin_result" in twin
+
+
+def test_a_shared_mesh_gets_the_labels_of_most_of_its_objects(addon):
+    snapshot = addon.scene.capture.Snapshot.take(addon.scene.assets.Handle.of(scenes.add_grid()))
+    rows = [[0, 0, 0, 0], [1, 1, 1, 0], *[[1, 1, 1, 1]] * 3]
+    labels = [addon.wire.shape.Labels(("body", "wheel"), np.array(row)) for row in rows]
+    meshes = [(snapshot, SimpleNamespace(labels=each)) for each in labels]
+    assert addon.operators.segment._most_typical_first(meshes)[0] is meshes[2]
 
 
 def test_where_they_differ_the_artist_is_asked_and_equals_still_share(addon, consent):

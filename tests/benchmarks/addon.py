@@ -108,6 +108,10 @@ def main_thread_rows(bpy, addon, vertices):
         slider_tick(bpy, chair),
         "",
     ]
+    chair = dense_chair(bpy, vertices)
+    bpy.ops.object.mode_set(mode="EDIT")
+    yield row("Segment in Edit Mode", commands.segment)
+    yield row("Teach in Edit Mode", commands.teach, library=f"Dense {vertices}")
     chair = dense_chair(bpy, vertices // 2)
     chair.modifiers.new("Array", "ARRAY")
     yield row("Segment, doubled by a modifier", commands.segment)

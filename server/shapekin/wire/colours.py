@@ -4,7 +4,8 @@ import colorsys
 
 import numpy as np
 
-_PALETTE = ("e8833a", "3d8fd1", "4cb273", "e9c845", "c767b0", "55c6d0", "d9534f", "8a76d6")
+# Orange comes last, as it is the colour of Blender's selection.
+_PALETTE = ("3d8fd1", "4cb273", "c767b0", "e9c845", "55c6d0", "d9534f", "8a76d6", "e8833a")
 _UNLABELLED = (0.77, 0.77, 0.77)
 
 
