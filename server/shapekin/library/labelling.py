@@ -4,40 +4,77 @@ import numpy as np
 
 from ..geometry.sampling import element_areas
 from ..linear.space import warped
+from ..parts.answers import WHOLE
+from ..parts.fingerprints import fingerprint, same_shape
+from ..parts.segmenter import find_parts, resemblance, target_of
 from ..parts.transfer import labels_from_votes, prototype_votes, transfer, vertex_weights
-from ..wire.errors import LibraryError
 from ..wire.results import Segmentation
-from ..wire.shape import Labels, Shape
-from .store import Store
-from .suggestion import representative_members
+from ..wire.shape import UNKNOWN, Labels, Shape
+from .lessons import Lessons
+from .suggestion import suggest
 from .trained import Trained
 
 
 class Labelling:
     """The library makes a new one whenever its examples or its training change."""
 
-    def __init__(self, store: Store, trained: Trained | None):
-        self._store, self._trained = store, trained
-        self._examples = store.examples()
+    def __init__(self, lessons: Lessons, trained: Trained | None):
+        self._store, self._trained, self._lessons = lessons.store, trained, lessons.current()
+        self._examples = [lesson.stored for lesson in self._lessons]
         self._names = tuple(dict.fromkeys(n for example in self._examples for n in example.names))
         self._own_prototypes: dict[str, int] = {}
         self._prototype_labels: dict[int, Labels] = {}
 
     def prepare(self) -> None:
         """Do after teaching what the next segmentation would otherwise wait for."""
+        for lesson in self._lessons:
+            lesson.gist(False)
 
     def suggest(self, count: int) -> list[str]:
+        def confidence(shape: Shape) -> float:
+            return find_parts(shape, target_of(shape), self._lessons, self._names).confidence
+
         assert self._trained
-        return representative_members(self._trained, count, {e.source for e in self._examples})
+        return suggest(self._store, self._trained, self._lessons, confidence, count)
 
     def fit(self, shape: Shape) -> float:
+        if self._lessons:
+            return resemblance(target_of(shape), self._lessons)
         if not self._trained:
             return 0.0
         return self._trained.space.score(self._trained.space.locate(shape).error)
 
     def segment(self, shape: Shape, method: str) -> Segmentation:
-        if not self._trained:
-            raise LibraryError(f"{self._store.path.name} has no prototypes. Train it first.")
+        return self._by_prototype(shape) if method == "prototype" else self._combined(shape)
+
+    def _combined(self, shape: Shape) -> Segmentation:
+        target = target_of(shape)
+        (parts, wholeness, _), confidence = find_parts(shape, target, self._lessons, self._names)
+        fit = resemblance(target, self._lessons)
+        del target  # as large as the mesh
+        if (taught := self._as_taught(shape)) is not None:
+            known = taught != UNKNOWN
+            parts, wholeness = np.where(known, taught, parts), np.where(known, 1, wholeness)
+            confidence += (1 - confidence) * float(np.average(known, weights=element_areas(shape)))
+        prototype = self._trained.space.locate(shape).prototype if self._trained else None
+        labels, straddling = Labels(self._names, parts), np.flatnonzero(wholeness < WHOLE)
+        return Segmentation(
+            labels, vertex_weights(shape, labels), confidence, straddling, prototype, fit
+        )
+
+    def _as_taught(self, shape: Shape) -> np.ndarray | None:
+        """(P,) the artist's own labels, if the shape is an example or a copy of one."""
+        own = fingerprint(shape)
+        same = [each.stored.source for each in self._lessons if same_shape(each.fingerprint, own)]
+        if not same:
+            return None
+        labels = self._store.example(shape.source if shape.source in same else same[-1])[1]
+        return (
+            labels.renumbered(self._names) if len(labels.indices) == shape.element_count else None
+        )
+
+    def _by_prototype(self, shape: Shape) -> Segmentation:
+        assert self._trained
         space = self._trained.space
         fit = space.locate(shape)
         known = self.prototype_labels(fit.prototype)
@@ -45,7 +82,7 @@ class Labelling:
         indices, shares = transfer(shape, fit.sample.frame, warped(fit).numpy(), known)
         labels = Labels(self._names, indices)
         confidence = float(np.average(shares, weights=element_areas(shape)))
-        weights, straddling = vertex_weights(shape, labels), np.flatnonzero(shares < 0.7)
+        weights, straddling = vertex_weights(shape, labels), np.flatnonzero(shares < WHOLE)
         return Segmentation(
             labels, weights, confidence, straddling, fit.prototype, space.score(fit.error)
         )
@@ -67,7 +104,7 @@ class Labelling:
                 fit = space.locate(shape, prototype=prototype)
                 indices, points = labels.renumbered(self._names), warped(fit).numpy()
                 own = prototype_votes(shape, indices, len(self._names), fit.sample.frame, points)
-                votes = votes + own / fit.error**2
+                votes = votes + own / (fit.error + 1e-6) ** 2
             indices = labels_from_votes(votes, space.family(prototype)[0].numpy())
             self._prototype_labels[prototype] = Labels(self._names, indices)
         return self._prototype_labels[prototype]

@@ -31,6 +31,7 @@ from ..wire.results import (
 from ..wire.shape import UNKNOWN, Labels, Shape
 from . import database
 from .labelling import Labelling
+from .lessons import Lessons
 from .store import Stamps, Store
 from .trained import Trained, read_trained
 from .training import prototype_shape, train_library
@@ -56,6 +57,7 @@ class Library:
         self.device = choose_device(device)
         self._store = Store(self.path)
         self._store.stamps()
+        self._lessons = Lessons(self._store)
         self._lock = threading.Lock()
         self._state: _State | None = None
 
@@ -196,7 +198,7 @@ class Library:
                 return old
             retrained = not old or old.stamps.training != stamps.training
             trained = read_trained(self._store, self.device) if retrained else old and old.trained
-            self._state = _State(stamps, trained, Labelling(self._store, trained))
+            self._state = _State(stamps, trained, Labelling(self._lessons, trained))
             return self._state
 
     def _trained(self) -> Trained:

@@ -1,41 +1,78 @@
 """Which members are most worth labelling."""
 
-import numpy as np
-import torch
-from scipy.spatial.distance import cdist
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
-from ..linear.model import Placement
+import numpy as np
+
+from ..kernels.pool import run_chunks
+from ..parts.choosing import gists_in, most_doubtful, portrait, representatives
+from ..parts.descriptors import Description, describe
+from ..parts.examples import unlikeness
+from ..parts.surface import surface_of
+from ..wire.shape import Shape
+from .lessons import DESCRIPTION_VERSION, StoredLesson
+from .store import Store
 from .trained import Trained
 
-_MOST_CANDIDATES = 2000
-_DESCRIBING_POINTS = 48
-_OTHER_PROTOTYPE = 0.1  # the squared distance that is put between members of different prototypes
+MOST_CANDIDATES = 200
+_LEAST_TRIED = 32
+
+T = TypeVar("T")
 
 
-def representative_members(trained: Trained, count: int, taught: set[str]) -> list[str]:
-    """Members that best stand for the rest, beyond those that are taught already."""
-    known = np.array([source in taught for source in trained.sources])
-    others = np.random.default_rng(0).permutation(np.flatnonzero(~known))
-    members = np.concatenate([np.flatnonzero(known), others[: max(_MOST_CANDIDATES, count)]])
-    distances = _distances(trained, members)
-    chosen = list(range(known.sum()))
-    for _ in range(min(count, len(others))):
-        totals = np.minimum(distances, distances[chosen].min(axis=0, initial=np.inf)).sum(axis=1)
-        totals[chosen] = np.inf
-        chosen.append(int(totals.argmin()))
-    return [trained.sources[index] for index in members[chosen[known.sum() :]]]
+def suggest(
+    store: Store,
+    trained: Trained,
+    lessons: Sequence[StoredLesson],
+    confidence: Callable[[Shape], float],
+    count: int,
+) -> list[str]:
+    """Members that stand for the rest or, once there are examples, those segmented least surely."""
+    taught = {lesson.stored.source for lesson in lessons}
+    sources, portraits = _candidates(store, trained)
+    if not lessons:
+        chosen = [sources[index] for index in representatives(portraits, count)]
+    elif fresh := [index for index, source in enumerate(sources) if source not in taught]:
+        # Segmenting is slow, so only the members that are least like the examples are tried.
+        known = np.stack([lesson.gist(False) for lesson in lessons])
+        gaps = np.array([unlikeness(known, gist).min() for gist in gists_in(portraits[fresh])])
+        tried = np.array(fresh)[np.argsort(-gaps)[: max(_LEAST_TRIED, 3 * count)]]
+        shapes = [partial(store.member_shape, sources[index]) for index in tried]
+        doubts = 1 - np.array(_side_by_side(lambda read: confidence(read()), shapes))
+        chosen = [sources[tried[index]] for index in most_doubtful(portraits[tried], doubts, count)]
+    else:
+        chosen = []
+    worst_first = [trained.sources[index] for index in np.argsort(-trained.errors)]
+    return [s for s in dict.fromkeys(chosen + worst_first) if s not in taught][:count]
 
 
-def _distances(trained: Trained, members: np.ndarray) -> np.ndarray:
-    """(S, S) how badly each member stands for each other. One that fits badly stands for few."""
-    prototypes = trained.prototypes[members]
-    arrays = (trained.affines, trained.coefficients)
-    placements = Placement(*(torch.from_numpy(values[members]) for values in arrays))
-    families = trained.space.fitter.families[..., :_DESCRIBING_POINTS].cpu()
-    places = (placements.mixing() @ families[prototypes]).flatten(1).numpy()
-    within = cdist(places, places, "sqeuclidean") / _DESCRIBING_POINTS
-    alike = prototypes[:, None] == prototypes
-    return (
-        np.where(alike, within.clip(max=_OTHER_PROTOTYPE / 2), _OTHER_PROTOTYPE)
-        + trained.errors[members, None]
-    )
+def _candidates(store: Store, trained: Trained) -> tuple[list[str], np.ndarray]:
+    """A fair sample of the members, and their portraits."""
+    members = np.random.default_rng(0).permutation(len(trained.sources))[:MOST_CANDIDATES]
+    members.sort()
+    sources = [trained.sources[index] for index in members]
+    name = f"portraits {DESCRIPTION_VERSION} {trained.stamp}"
+    if kept := store.derived(name):
+        return sources, kept["portraits"]
+
+    def described(source: str) -> Description:
+        return describe(surface_of(store.member_shape(source)))
+
+    descriptions = _side_by_side(described, sources)
+    means = np.stack([description.keys.mean(axis=0) for description in descriptions])
+    typical = descriptions[np.square(means - means.mean(axis=0)).sum(axis=1).argmin()]
+    portraits = np.stack(_side_by_side(partial(portrait, reference=typical), descriptions))
+    store.put_derived(name, trained.stamp, {"portraits": portraits})
+    return sources, portraits
+
+
+def _side_by_side(function: Callable[..., T], items: Sequence[object]) -> list[T]:
+    results: dict[int, T] = {}
+
+    def run(start: int, stop: int) -> None:
+        results.update((index, function(items[index])) for index in range(start, stop))
+
+    run_chunks(run, len(items))
+    return [results[index] for index in range(len(items))]

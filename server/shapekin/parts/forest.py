@@ -1,0 +1,144 @@
+"""Extremely randomised trees, grown for one query and never stored.
+
+A tree is grown only along the branches that the query's rows take, so it costs a fraction of a
+whole one, and a new example takes effect with nothing to retrain.
+"""
+
+import numpy as np
+from numba import njit
+
+from ..kernels.pool import run_chunks
+
+ROWS_PER_TREE = 3000
+TRIES = 10
+"""Random splits that are compared at each node."""
+JUDGES = 64
+"""Rows on which they are compared."""
+LEAF = 3
+_GROUPS = 8  # fixed, so that the sums don't depend on the number of threads
+
+
+def classify(
+    known: np.ndarray, labels: np.ndarray, queries: np.ndarray, parts: int, trees: int
+) -> np.ndarray:
+    """(Q, parts) chances for (F, Q) queries, from (F, K) known rows with (K,) labels."""
+    size = (_GROUPS, trees // _GROUPS, min(ROWS_PER_TREE, len(labels)))
+    rows = np.random.default_rng(0).integers(0, len(labels), size, np.int32)
+    known, queries = (np.ascontiguousarray(table, np.float32) for table in (known, queries))
+    votes = np.zeros((_GROUPS, queries.shape[1], parts), np.float32)
+    run_chunks(
+        _grow_groups,
+        _GROUPS,
+        known,
+        labels.astype(np.int32),
+        queries,
+        rows,
+        votes,
+        TRIES,
+        JUDGES,
+        LEAF,
+    )
+    return votes.sum(axis=0) / (_GROUPS * size[1])
+
+
+@njit(nogil=True, cache=True)
+def _grow_groups(
+    start: int,
+    stop: int,
+    known: np.ndarray,
+    labels: np.ndarray,
+    queries: np.ndarray,
+    rows: np.ndarray,
+    votes: np.ndarray,
+    tries: int,
+    judges: int,
+    leaf: int,
+) -> None:
+    parts = votes.shape[2]
+    asked = np.empty(queries.shape[1], np.int32)
+    stack = np.empty((rows.shape[2] + 1, 4), np.int32)
+    totals, lefts = np.empty(parts, np.int32), np.empty(parts, np.int32)
+    present, panel = np.empty(parts, np.int32), np.empty(judges, np.int32)
+    bounds = np.empty(parts + 1, np.int32)
+    for group in range(start, stop):
+        state = group + 1
+        for tree in range(rows.shape[1]):
+            taught = rows[group, tree]
+            for query in range(len(asked)):
+                asked[query] = query
+            stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, len(taught), 0, len(asked)
+            depth = 1
+            while depth:
+                depth -= 1
+                low, high = stack[depth, 0], stack[depth, 1]
+                first, last = stack[depth, 2], stack[depth, 3]
+                if first == last:
+                    continue
+                # The panel is a few of the node's rows, sorted by part. One row of another part
+                # than the first is always on it, if there is one.
+                odd = low + 1
+                while odd < high and labels[taught[odd]] == labels[taught[low]]:
+                    odd += 1
+                size = min(judges, high - low)
+                if low + size <= odd < high:
+                    taught[odd], taught[low + 1] = taught[low + 1], taught[odd]
+                for part in range(parts):
+                    totals[part] = 0
+                for slot in range(low, low + size):
+                    totals[labels[taught[slot]]] += 1
+                kinds = bounds[0] = 0
+                for part in range(parts):
+                    if totals[part]:
+                        present[kinds], lefts[part] = part, bounds[kinds]
+                        bounds[kinds + 1] = bounds[kinds] + totals[part]
+                        kinds += 1
+                best, feature, threshold = 0.0, -1, np.float32(0)
+                if kinds > 1 and size > leaf:
+                    for slot in range(low, low + size):
+                        panel[lefts[labels[taught[slot]]]] = taught[slot]
+                        lefts[labels[taught[slot]]] += 1
+                    for _ in range(tries):
+                        state = state * 6364136223846793005 + 1442695040888963407
+                        tried = (((state >> 48) & 0xFFFF) * len(known)) >> 16
+                        values = known[tried]
+                        one = panel[(((state >> 38) & 0x3FF) * size) >> 10]
+                        place = (((state >> 28) & 0x3FF) * (size - totals[labels[one]])) >> 10
+                        if labels[panel[place]] >= labels[one]:
+                            place += totals[labels[one]]
+                        share = np.float32((state >> 18) & 0x3FF) / np.float32(1024)
+                        cut = values[one] + share * (values[panel[place]] - values[one])
+                        below = left = right = 0
+                        for kind in range(kinds):
+                            count = 0
+                            for slot in range(bounds[kind], bounds[kind + 1]):
+                                count += values[panel[slot]] < cut
+                            below += count
+                            left += count * count
+                            right += (totals[present[kind]] - count) ** 2
+                        if 0 < below < size:
+                            purity = left / below + right / (size - below)
+                            if purity > best:
+                                best, feature, threshold = purity, tried, cut
+                if feature < 0:
+                    for kind in range(kinds):
+                        vote = totals[present[kind]] / size
+                        for slot in range(first, last):
+                            votes[group, asked[slot], present[kind]] += vote
+                    continue
+                middle = _partition(known[feature], threshold, taught, low, high)
+                halfway = _partition(queries[feature], threshold, asked, first, last)
+                stack[depth, 1], stack[depth, 3] = middle, halfway
+                stack[depth + 1, 0], stack[depth + 1, 1] = middle, high
+                stack[depth + 1, 2], stack[depth + 1, 3] = halfway, last
+                depth += 2
+
+
+@njit(inline="always")
+def _partition(values: np.ndarray, cut: float, rows: np.ndarray, low: int, high: int) -> int:
+    """Move the rows whose values are below the cut to the front, without branching."""
+    middle = low
+    for slot in range(low, high):
+        row = rows[slot]
+        rows[slot], rows[middle] = rows[middle], row
+        middle += values[row] < cut
+    return middle

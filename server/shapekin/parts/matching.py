@@ -1,0 +1,207 @@
+"""Turning and bending examples onto a target, so that like patches meet.
+
+A pair of patches costs its squared distance plus the squared distance of its tags, which say what
+each patch is like. Letters: K examples, R rotations, M patches of each that take part.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from ..geometry.orientation import CUBE_TURNS
+from .descriptors import Description
+from .tiles import dots, squared_gaps
+
+GIVEN_FAVOUR = 1.6
+"""How much better than the given orientation another must fit, to be believed."""
+MIRROR_HANDICAP = 1.1
+FINALISTS = 6
+STIFFNESS = 0.3
+"""What moving a patch costs, against missing the target by as much."""
+WIDTHS = (1.0, 0.6, 0.4, 0.25, 0.15)
+SAME_TURN = 1 + 2 * np.cos(0.45)
+"""The trace of the rotation between two that count as one."""
+
+
+class Tagged(NamedTuple):
+    description: Description
+    tags: np.ndarray
+    """(N, D)."""
+    turn: np.ndarray = np.eye(3)
+    """(3, 3) into the frame in which the matching is done."""
+
+    def points(self) -> np.ndarray:
+        return self.description.evened @ self.turn.T.astype(np.float32)
+
+
+class Turn(NamedTuple):
+    matrix: np.ndarray
+    """(3, 3) a rotation, perhaps with a mirroring."""
+    cost: float
+
+
+class _Problem(NamedTuple):
+    points: np.ndarray  # (K, M, 3)
+    charts: list[np.ndarray]  # K of (M, D)
+    target: np.ndarray  # (3, M)
+    penalties: np.ndarray  # (K, M, M)
+
+
+def find_turn(examples: Sequence[Tagged], target: Tagged, *, mirrors: bool) -> Turn:
+    """The turn from the frame that the examples share to the target's. The likest come first.
+
+    Every pairing of the two shapes' own axes gets a few rigid steps. The best few are judged after
+    bending, beside no turn at all, which is favoured.
+    """
+    own_axes = examples[0].description.axes @ examples[0].turn.T
+    turns = np.concatenate(
+        target.description.axes.swapaxes(1, 2)[:, None] @ CUBE_TURNS @ own_axes[:, None]
+    )
+    turns = turns[_distinct(turns, np.arange(len(turns)), len(turns))]
+    if mirrors:
+        turns = np.concatenate([turns, -turns])
+    turns, costs = _settle(_problem(examples[:3], target, 64), turns, 3)
+    turns = turns[_distinct(turns, np.argsort(np.log(costs + 1e-6).mean(axis=0)), FINALISTS)]
+    problem = _problem(examples[:5], target, 128)
+    turns = np.concatenate([np.eye(3)[None], _settle(problem, turns, 4)[0]])
+    costs = _bend(problem, turns, (0.8, 0.4), 2)[1]
+    # The closer half decides: the rest may be of another kind.
+    costs = np.sort(costs, axis=0)[: len(costs) // 2 + 1].mean(axis=0)
+    handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
+    handicaps[0] = 1 / GIVEN_FAVOUR
+    best = ((costs + 1e-3) * handicaps).argmin()
+    return Turn(turns[best], float(costs.min()))
+
+
+def warp(examples: Sequence[Tagged], target: Tagged) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each example's (N, 3) patches, bent onto the target's points, and the (K,) costs."""
+    count = 256
+    problem = _problem(examples, target, count)
+    moved, costs = _bend(problem, np.eye(3)[None], WIDTHS, 3)
+    warped = []
+    for example, chart, shifts in zip(
+        examples, problem.charts, moved[:, 0] - problem.points, strict=True
+    ):
+        nearness = 1 / (squared_gaps(example.description.chart, chart) + np.float32(0.02))
+        weights = np.square(np.square(nearness))
+        warped.append(example.points() + weights @ shifts / weights.sum(axis=1, keepdims=True))
+    return warped, costs[:, 0]
+
+
+def _problem(examples: Sequence[Tagged], target: Tagged, count: int) -> _Problem:
+    heads = [(example, example.description.head(count)) for example in examples]
+    aims = target.description.head(count)
+    return _Problem(
+        np.stack([example.points()[head] for example, head in heads]),
+        [example.description.chart[head] for example, head in heads],
+        np.ascontiguousarray(target.points()[aims].T),
+        squared_gaps(np.stack([example.tags[head] for example, head in heads]), target.tags[aims]),
+    )
+
+
+def _distinct(turns: np.ndarray, order: np.ndarray, count: int) -> list[int]:
+    alike = turns.reshape(-1, 9) @ turns.reshape(-1, 9).T > SAME_TURN
+    chosen: list[int] = []
+    for index in order:
+        if len(chosen) < count and not alike[index, chosen].any():
+            chosen.append(index)
+    return chosen
+
+
+def _settle(problem: _Problem, turns: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rigid steps from (R, 3, 3) turns, which all examples share. Also gives (K, R) costs."""
+    points = problem.points[:, None]
+    shifts = np.zeros((1, 1, 1, 3), np.float32)
+    handedness = np.sign(np.linalg.det(turns))
+    for _ in range(steps):
+        moved = points @ turns.swapaxes(1, 2).astype(np.float32) + shifts
+        pulls, costs = _pull(moved, problem.target, problem.penalties)
+        totals = np.ones((1, points.shape[2]), np.float32) @ pulls  # (K, R, 1, 4)
+        moments = pulls.swapaxes(2, 3) @ points  # (K, R, 4, 3)
+        goal, centre = totals[..., :3] / totals[..., 3:], moments[:, :, 3:] / totals[..., 3:]
+        covariance = (moments[:, :, :3] - goal.swapaxes(2, 3) * moments[:, :, 3:]).sum(axis=0)
+        left, _, right = np.linalg.svd(covariance)
+        left[:, :, 2] *= (np.sign(np.linalg.det(left @ right)) * handedness)[:, None]
+        turns = left @ right
+        shifts = goal - centre @ turns.swapaxes(1, 2)
+    return turns, costs
+
+
+def _bend(
+    problem: _Problem, turns: np.ndarray, widths: Sequence[float], steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(K, R, M, 3) points after an affine fit and ever more local flows, and (K, R) costs.
+
+    The flows are smooth along the surface, so that limbs move on their own.
+    """
+    moved = rest = problem.points[:, None] @ turns.swapaxes(1, 2).astype(np.float32)
+    lifted = np.concatenate([rest, np.ones_like(rest[..., :1])], axis=-1)
+    ridge = np.diag([1, 1, 1, 0]).astype(np.float32) * np.float32(0.1 * rest.shape[2])
+    for _ in range(2):
+        pulls = _pull(moved, problem.target, problem.penalties)[0]
+        normal = (lifted * pulls[..., 3:]).swapaxes(2, 3) @ lifted + ridge
+        misses = lifted.swapaxes(2, 3) @ (pulls[..., :3] - pulls[..., 3:] * rest)
+        moved = rest + lifted @ np.linalg.solve(normal, misses)
+    gaps = np.stack([squared_gaps(chart, chart) for chart in problem.charts])[:, None]
+    for width in widths:
+        kernel = _kernel(gaps, width)
+        for _ in range(steps):
+            pulls = _pull(moved, problem.target, problem.penalties)[0]
+            pulls[..., :3] -= pulls[..., 3:] * moved
+            flow = kernel @ pulls
+            moved = moved + flow[..., :3] / flow[..., 3:]
+    costs = _pull(moved, problem.target, problem.penalties)[1]
+    return moved, costs + STIFFNESS * dots(moved - rest, moved - rest).mean(axis=-1)
+
+
+def _kernel(gaps: np.ndarray, width: float) -> np.ndarray:
+    """Much like a Gaussian, but it reaches zero."""
+    kernel = np.maximum(1 - gaps * np.float32(0.25 / width**2), 0)
+    kernel *= kernel
+    kernel *= kernel
+    return kernel
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _pull(
+    moved: np.ndarray, target: np.ndarray, penalties: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cheapest partners, both ways: (K, R, M, 4) their sum and count, and (K, R) mean costs.
+
+    Costs order like their bits. With the index in the lowest bits, one integer minimum finds both,
+    and vectorises.
+    """
+    examples, turns, count, _ = moved.shape
+    pulls = np.zeros((examples, turns, count, 4), np.float32)
+    costs = np.zeros((examples, turns), np.float32)
+    row, columns = np.empty(count, np.float32), np.empty(count, np.float32)
+    row_bits, column_bits = row.view(np.int32), columns.view(np.int32)
+    xs, ys, zs = target[0], target[1], target[2]
+    for k in range(examples):
+        for r in range(turns):
+            column_bits[:] = 0x7F000000
+            for i in range(count):
+                x, y, z = moved[k, r, i, 0], moved[k, r, i, 1], moved[k, r, i, 2]
+                penalty = penalties[k, i]
+                for j in range(count):
+                    dx, dy, dz = xs[j] - x, ys[j] - y, zs[j] - z
+                    row[j] = dx * dx + dy * dy + dz * dz + penalty[j]
+                best = np.int32(0x7F000000)
+                for j in range(count):
+                    key = np.int32(row_bits[j] & np.int32(-1024))
+                    best = min(best, np.int32(key | np.int32(j)))
+                    column_bits[j] = min(column_bits[j], np.int32(key | np.int32(i)))
+                j = best & 1023
+                costs[k, r] += row[j] / count
+                for axis in range(3):
+                    pulls[k, r, i, axis] = target[axis, j]
+                pulls[k, r, i, 3] = 1
+            for j in range(count):
+                i = column_bits[j] & 1023
+                costs[k, r] += columns[j] / count
+                for axis in range(3):
+                    pulls[k, r, i, axis] += target[axis, j]
+                pulls[k, r, i, 3] += 1
+    return pulls, costs
