@@ -11,6 +11,7 @@ import pytest
 
 from shapekin import Client, Library, __version__
 from shapekin.cli import build_app
+from shapekin.cli.doctor import _triton_tools
 
 ROOT = Path(__file__).parents[2]
 COMMANDS = [name for name in build_app() if not name.startswith("-")]
@@ -62,16 +63,14 @@ def test_info(shapekin, lib):
 
 def test_report(shapekin, lib):
     shapekin("report lib --out pages/chairs.html")
-    assert "<canvas" in Path("pages/chairs.html").read_text(encoding="utf-8")
+    assert "chair_003" in Path("pages/chairs.html").read_text(encoding="utf-8")
 
 
 def doctor_findings(run):
     return {record["source"]: record for record in run.records}
 
 
-def test_doctor_names_what_triton_lacks(shapekin, monkeypatch):
-    from shapekin.cli.doctor import _triton_tools
-
+def test_doctor_names_what_triton_lacks(monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setenv("CC", "no-such-compiler")
     for needed in (True, False):

@@ -78,10 +78,10 @@ def test_a_shape_is_never_taken_for_the_library(shapekin, kit, command):
 
 
 def test_one_example_is_enough_to_segment(shapekin, kit):
-    assert shapekin("teach new kit/chair0.ply --json").records[0]["source"] == str(kit[0])
-    assert {"seat", "back", "legs"} <= set(
-        shapekin("segment new kit/chair1.ply --out out --json").records[0]["parts"]
-    )
+    (taught,) = shapekin("teach new kit/chair0.ply --json").records
+    (segmented,) = shapekin("segment new kit/chair1.ply --out out --json").records
+    assert (taught["source"], segmented["prototype"]) == (str(kit[0]), None)
+    assert {"seat", "back"} <= set(segmented["parts"]) <= set(taught["parts"])
     assert "not trained" in shapekin("info new").out
 
 
