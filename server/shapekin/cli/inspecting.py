@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .options import AsJson, Device, LibraryPath
-from .terminal import note, show, show_table
+from .terminal import note, progress_bar, show, show_table
 
 if TYPE_CHECKING:
     from ..wire.results import LibraryInfo
@@ -63,5 +63,6 @@ def report(lib: LibraryPath, /, *, out: Path, device: Device = None) -> None:
 
     library = Library(lib, device)
     Protected(library).check(out)
-    write_report(library, out)
+    with progress_bar() as progress:
+        write_report(library, out, progress)
     note(f"Wrote {out}.")
