@@ -56,7 +56,7 @@ def run_batch(
             line = f"{path} -> {output}: {outcome.summary}{flag}"
             show({**record, "poor_fit": outcome.poor_fit}, line, as_json)
     if poor_fits:
-        note(f"Check the poor fits: the library has nothing like {counted(poor_fits, 'shape')}.")
+        note(f"The library has nothing like {poor_fits:,} of the shapes. Check the poor fits.")
     summary = f"Wrote {counted(len(jobs) - skipped.count, 'file')} to {out}"
     skipped.check(summary)
     note(f"{summary}.")
