@@ -64,6 +64,7 @@ def read(
     asset: Asset, snapshot: Snapshot, origin: Origin, renames: Mapping[str, str]
 ) -> Steps[Labels]:
     """`renames` gives the part for a name that was found. An empty part leaves it unlabelled."""
+    yield None
     obj, geometry = snapshot.current(), snapshot.base
     found = found_names(asset, obj, origin)
     parts = [renames.get(name, guess_part(name, origin)) for name in found]

@@ -36,12 +36,15 @@ def checksums(weights: np.ndarray) -> np.ndarray:
 
 
 def read_weights(snapshot: Snapshot, names: Sequence[str]) -> Steps[np.ndarray]:
-    """(L, V) the weights in these groups. Blender has no bulk read for them."""
+    """(L, V) the weights in these groups, of a snapshot that was checked in this step.
+
+    Blender has no bulk read for them.
+    """
     count = len(snapshot.base.positions)
     weights = np.zeros((len(names) + 1, count), np.float32)
     if not any(names):
         return weights[:-1]
-    present = snapshot.current().vertex_groups.keys()
+    present = snapshot.handle.get().vertex_groups.keys()
     rows = np.array([*(names.index(name) if name in names else -1 for name in present), -1])
     for part in slices(count, _READ_A_STEP):
         yield None
@@ -52,7 +55,9 @@ def read_weights(snapshot: Snapshot, names: Sequence[str]) -> Steps[np.ndarray]:
         found = [x for i, vertex in vertices for g in vertex.groups for x in (i, g.group, g.weight)]
         columns, groups, values = np.array(found).reshape(-1, 3).T
         weights[rows.take(groups.astype(int), mode="clip"), columns.astype(int)] = values
+    yield None
     snapshot.current()
+    yield None
     return weights[:-1]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..jobs import Steps
 from ..scene import verdicts
-from ..scene.arrays import base_mesh, read_or_zeros
+from ..scene.arrays import read_or_zeros
 from ..scene.capture import Snapshot
 from ..wire.shape import UNKNOWN, Labels
 from . import groups, preview, store, weights
@@ -42,8 +42,9 @@ class Prediction:
 
 def read(snapshot: Snapshot, known_parts: Collection[str] | None = None) -> Steps[State]:
     """With `known_parts`, a group made since counts if it has such a name or replaces ours."""
-    obj = snapshot.current()
-    with base_mesh(obj) as mesh:
+    yield None
+    obj = snapshot.handle.get()
+    with snapshot.mesh() as mesh:
         parts = store.read(mesh, store.names(obj.data))
         written = read_or_zeros(mesh, groups.WRITTEN_PART, "INT", "POINT") - 1
         sums = read_or_zeros(mesh, groups.WRITTEN_SUM, "FLOAT", "POINT")

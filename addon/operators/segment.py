@@ -83,6 +83,7 @@ class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
         )
         done = [(answer.asset, answer.verdict) for answer in written if answer]
         self.ask_for_copies(job, claims)
+        done.sort(key=lambda pair: pair[1].fit)
         if poor := [asset.name for asset, verdict in done if verdict.poor_fit]:
             job.problems.append(f"Unlike anything in the library, so check: {some_of(poor)}.")
         preview.show_result()

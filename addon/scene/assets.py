@@ -78,7 +78,9 @@ def selected_objects() -> list[bpy.types.Object]:
 
 
 def no_mesh_selected() -> InputError:
-    if any(obj.type != "MESH" for obj in selected_objects()):
+    if any(GENERATED in obj for obj in selected_objects()):
+        return InputError("That is a prototype or a reconstruction. Select a mesh of your own.")
+    if selected_objects():
         return InputError("The selection has no mesh. Convert curves, and make instances real.")
     return InputError("No mesh is selected. Select the meshes to work on.")
 

@@ -1,5 +1,7 @@
 """From a shape's objects to one Shape in world space, and from its answers back to each mesh."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import bpy
@@ -26,12 +28,22 @@ class Snapshot:
         with base_mesh(handle.get()) as mesh:
             return Snapshot(handle, Geometry.read(mesh))
 
-    def current(self) -> bpy.types.Object:
-        """The object, provided that answers still fit its mesh. Otherwise raises InputError."""
+    @contextmanager
+    def mesh(self) -> Iterator[bpy.types.Mesh]:
+        """The base mesh for reading, provided that it is unchanged. Otherwise raises InputError.
+
+        In Edit Mode this converts the whole mesh, so do it once in a step.
+        """
         obj = self.handle.get()
-        if Snapshot.take(self.handle).base.stamp != self.base.stamp:
-            raise edited(obj.name)
-        return obj
+        with base_mesh(obj) as mesh:
+            if Geometry.read(mesh).stamp != self.base.stamp:
+                raise edited(obj.name)
+            yield mesh
+
+    def current(self) -> bpy.types.Object:
+        """The object, provided that answers still fit its mesh."""
+        with self.mesh():
+            return self.handle.get()
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +92,7 @@ def capture(asset: Asset, source: str = "") -> Steps[Capture]:
     read = []
     for handle in asset.objects:
         base = Snapshot.take(handle).base
+        yield None
         if len(base.positions):
             read.append((handle, base, *(yield from _read(handle, base))))
     if not read:

@@ -58,23 +58,26 @@ def longest_hold(addon, command, **arguments):
     jobs, operators, holds = addon.jobs, addon.job_operator, []
 
     def tick_by_tick(steps):
-        while True:
-            start = time.perf_counter()
-            try:
+        nonlocal tick_start
+        try:
+            while True:
                 jobs.advance(steps, operators.SLICE_SECONDS)
-            except StopIteration as stop:
-                return stop.value
-            finally:
-                holds.append(time.perf_counter() - start)
-            time.sleep(0.002)
+                holds.append(time.perf_counter() - tick_start)
+                time.sleep(0.002)
+                tick_start = time.perf_counter()
+        except StopIteration as stop:
+            return stop.value
 
     gc.collect()
-    operators.finish, start = tick_by_tick, time.perf_counter()
+    operators.finish = tick_by_tick
+    start = tick_start = time.perf_counter()
     try:
         command(**arguments)
     finally:
         operators.finish = jobs.finish
-    return f"{max(holds) * 1000:.0f}", f"{time.perf_counter() - start:.1f}"
+    # The last tick includes going back to the artist's mode, and evaluating the result.
+    end = time.perf_counter()
+    return f"{max(end - tick_start, *holds) * 1000:.0f}", f"{end - start:.1f}"
 
 
 def slider_tick(bpy, obj):
@@ -109,7 +112,10 @@ def main_thread_rows(bpy, addon, vertices):
         "",
     ]
     chair = dense_chair(bpy, vertices)
+    start = time.perf_counter()
     bpy.ops.object.mode_set(mode="EDIT")
+    tab = f"{(time.perf_counter() - start) * 1000:.0f}"
+    yield ["Blender's own switch to Edit Mode", f"{len(chair.data.vertices):,}", tab, ""]
     yield row("Segment in Edit Mode", commands.segment)
     yield row("Teach in Edit Mode", commands.teach, library=f"Dense {vertices}")
     chair = dense_chair(bpy, vertices // 2)
