@@ -89,7 +89,7 @@ def test_the_prototype_is_painted_in_the_colours_of_the_legend(page, library):
 
 def test_each_prototype_has_its_own_sliders_and_members(page, library):
     for index, prototype in enumerate(library.prototypes()):
-        page.locator("#gallery button").nth(index).click()
+        page.click(f'#gallery button[value="{index}"]')
         ranges = page.locator("#sliders input").evaluate_all(
             "(inputs) => inputs.map((input) => [+input.min, +input.value, +input.max])"
         )

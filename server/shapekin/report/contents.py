@@ -13,7 +13,7 @@ from ..wire.results import POOR_FIT, Member, Progress, Prototype
 from .geometry import member_geometry, prototype_geometry
 
 WORST = 12
-PICTURED = 160
+PICTURED = 240
 PICTURED_A_PROTOTYPE = 12
 LISTED = 20_000
 _PROTOTYPE_POINTS = 2048
@@ -30,7 +30,9 @@ def contents_of(library: Library, progress: Callable[[Progress], None]) -> dict[
     families: list[list[Member]] = [[] for _ in prototypes]
     for member in members:
         families[member.prototype].append(member)
-    share = min(PICTURED_A_PROTOTYPE, PICTURED // len(prototypes))
+    share = PICTURED_A_PROTOTYPE
+    while sum(min(share, len(family)) for family in families) > PICTURED:
+        share -= 1
     pictured = {member.source for family in families for member in _evenly(family, share)}
     pictured |= {member.source for member in members[-WORST:]}
     listed = pictured | {member.source for member in members[-LISTED:]}

@@ -50,7 +50,9 @@ function trainingChart(curve) {
     const width = x(stop) - x(start), band = { x: x(start), y: 0, width, height: bottom };
     const title = svgElement("title", {}, `${name}: steps ${number(start)} to ${number(stop)}`);
     chart.append(svgElement("rect", { ...band, class: index % 2 ? "" : "shaded" }, title));
-    if (width > 6.5 * name.length) chart.append(text(x(start) + width / 2, 16, "middle", name));
+    const middle = x(start) + width / 2, upright = text(middle + 4, bottom - 6, "start", name);
+    upright.setAttribute("transform", `rotate(-90 ${middle + 4} ${bottom - 6})`);
+    if (width > 13) chart.append(width > 7 * name.length ? text(middle, 16, "middle", name) : upright);
   });
   for (const tick of logTicks(low, high)) {
     chart.append(svgElement("line", { x1: left, x2: right, y1: y(tick), y2: y(tick) }));

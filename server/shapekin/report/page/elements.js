@@ -19,4 +19,5 @@ function filled(node, attributes, children) {
 
 const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const hundredths = (value) => (Math.round(value * 100) / 100).toFixed(2); // Never "-0.00".
 const thousandths = (error) => (error * 1000).toFixed(1);

@@ -9,6 +9,9 @@ const prototypes = contents.prototypes.map(unpackPrototype);
 const members = contents.members.map(([name, prototype, error, fit, isPoor, picture]) => {
   return { name, prototype, error, fit, isPoor, picture };
 });
+const bySize = [...prototypes.keys()].sort(
+  (first, second) => prototypes[second].memberCount - prototypes[first].memberCount,
+);
 let chosen = 0;
 let rowLimit = ROWS_AT_ONCE;
 
@@ -68,25 +71,26 @@ function showSummary() {
 }
 
 function showGallery() {
-  prototypes.forEach((prototype, index) => {
+  for (const index of bySize) {
+    const prototype = prototypes[index];
     const model = deformed(prototype, prototype.middle), framing = framingOf(model.points);
     const button = element(
       "button",
-      { class: "card" },
+      { class: "card", value: index },
       view(`Prototype ${index}`, () => ({ model, framing })),
       element("b", {}, number(index)),
       element("small", {}, counted(prototype.memberCount, "member")),
     );
     button.onclick = () => choose(index);
     byId("gallery").append(button);
-  });
+  }
 }
 
 function choose(index) {
   chosen = index;
-  [...byId("gallery").children].forEach((button, at) => {
-    button.setAttribute("aria-pressed", at === index);
-  });
+  for (const button of byId("gallery").children) {
+    button.setAttribute("aria-pressed", Number(button.value) === index);
+  }
   showSliders();
   const { memberCount, medianError } = prototypes[index];
   const pictured = members.filter(({ prototype, picture }) => picture && prototype === index);
@@ -117,10 +121,10 @@ function showSliders(member) {
     const name = `Slider ${dimension + 1}`, value = coefficients[dimension];
     const range = { type: "range", min: low, max: high, step: "any", value, "aria-label": name };
     const input = element("input", low < high ? range : { ...range, disabled: "" });
-    const output = element("small", {}, value.toFixed(2));
+    const output = element("small", {}, hundredths(value));
     input.oninput = () => {
       coefficients[dimension] = input.valueAsNumber;
-      output.textContent = input.valueAsNumber.toFixed(2);
+      output.textContent = hundredths(input.valueAsNumber);
       repaint(stage);
     };
     const [lowest, highest] = ["5th", "95th"].map((percentile, end) =>
@@ -167,7 +171,7 @@ function memberCard(member) {
 }
 
 function fitOf({ fit, isPoor }, words = "") {
-  return element("span", { class: isPoor ? "poor" : "" }, words + fit.toFixed(2));
+  return element("span", { class: isPoor ? "poor" : "" }, words + hundredths(fit));
 }
 
 function showList(limit) {
@@ -198,7 +202,6 @@ byId("search").oninput = () => showList(ROWS_AT_ONCE);
 byId("more").onclick = () => showList(4 * rowLimit);
 showSummary();
 showGallery();
-const sizes = prototypes.map(({ memberCount }) => memberCount);
-choose(sizes.indexOf(Math.max(...sizes)));
+choose(bySize[0]);
 byId("worst-cards").append(...members.slice(-contents.worstCount).reverse().map(memberCard));
 byId("curve").append(contents.curve.length ? trainingChart(contents.curve) : "No loss was recorded.");
