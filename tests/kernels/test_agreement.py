@@ -14,6 +14,7 @@ from shapekin.kernels import api, chamfer_distance, chamfer_scores, nearest
 
 BACKENDS = [
     pytest.param(("cpu", "cpu"), id="numba"),
+    pytest.param(("cpu", "cpu", "_BRUTE_FORCE_SEARCH", "_BRUTE_FORCE_SCORES"), id="numba_trees"),
     pytest.param(("twin", "cpu"), id="twin"),
     pytest.param(("cuda", "cuda"), id="triton", marks=pytest.mark.gpu),
     pytest.param(("twin", "cuda"), id="twin_on_card", marks=pytest.mark.gpu),
@@ -25,8 +26,10 @@ if os.environ.get("TRITON_INTERPRET") == "1":
 @pytest.fixture(params=BACKENDS)
 def device(request, monkeypatch):
     """The device to use. The back end is forced, so that no fallback can pass in its place."""
-    module, device = request.param
+    module, device, *zeroed = request.param
     backend = import_module(f"shapekin.kernels.{module}")
+    for threshold in zeroed:
+        monkeypatch.setattr(backend, threshold, 0)
     monkeypatch.setattr(api, "backend_for", lambda _: backend)
     torch.manual_seed(0)
     return device
@@ -65,13 +68,11 @@ def assert_agrees(x, y):
     assert_same(chamfer_distance(x.detach(), y.detach()), oracle_chamfer(x, y))
 
 
-@pytest.mark.parametrize("sizes", [(1, 1), (1, 70), (67, 2), (15, 17), (64, 32), (129, 95)])
+@pytest.mark.parametrize(
+    "sizes", [(1, 1), (1, 70), (67, 2), (15, 17), (64, 32), (129, 95), (9, 701)]
+)
 def test_odd_sizes(device, sizes):
     assert_agrees(*(torch.randn(2, size, 3, device=device) for size in sizes))
-
-
-def test_clouds_too_large_for_brute_force_on_the_cpu(device):
-    assert_agrees(torch.randn(1, 701, 3, device=device), torch.randn(1, 37, 3, device=device))
 
 
 def test_ties_go_to_the_lowest_index_and_so_do_their_gradients(device):
@@ -98,10 +99,9 @@ def test_strided_and_expanded_clouds(device):
     assert_agrees(expanded, transposed)
 
 
-@pytest.mark.parametrize("size", [45, 650])
 @pytest.mark.parametrize("own", [(2, 3), (1, 3), (2, 1)], ids=["own", "shared", "repeated"])
-def test_scores(device, size, own):
-    targets = torch.randn(2, size, 3, device=device, requires_grad=True)
+def test_scores(device, own):
+    targets = torch.randn(2, 75, 3, device=device, requires_grad=True)
     candidates = torch.randn(*own, 3, 21, device=device).mT.expand(2, 3, -1, -1)
     scores = chamfer_scores(targets, candidates)
     assert not scores.requires_grad

@@ -14,7 +14,9 @@ from .lanes import WIDTH
 from .pool import run_chunks
 from .tree import Tree, build_tree
 
-_BRUTE_FORCE_POINTS = 640  # Without indices, trees only pay beyond this.
+# Trees pay only beyond these many points.
+_BRUTE_FORCE_SEARCH = 320
+_BRUTE_FORCE_SCORES = 640
 # A thread takes tens of microseconds to wake. These many points keep it busy for much longer.
 _POINTS_WORTH_THREADS = 6_000
 _POINTS_WORTH_SHARING = 12_000
@@ -32,7 +34,9 @@ def search(queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
             if not (trees[0].finite and trees[1].finite):
                 pairs.mark_not_finite(first[pair], trees[1].finite, distances[pair], indices[pair])
     else:
-        _run(pairs.search_pairs, count, first, second, distances, indices)
+        is_small = second.shape[1] <= _BRUTE_FORCE_SEARCH
+        loop = pairs.search_rows if is_small else pairs.search_trees
+        _run(loop, count, first, second, distances, indices)
     return torch.from_numpy(distances), torch.from_numpy(indices)
 
 
@@ -47,7 +51,7 @@ def chamfer(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 def scores(targets: Tensor, candidates: Tensor, group: int) -> Tensor:
     first, second = _array(targets), _array(candidates)
     values = np.empty(len(first) * group, first.dtype)
-    if max(first.shape[1], second.shape[1]) <= _BRUTE_FORCE_POINTS:
+    if max(first.shape[1], second.shape[1]) <= _BRUTE_FORCE_SCORES:
         _run(pairs.compare_rows, len(values), first, second, values)
     else:
         no_indices = np.empty((len(first), 0), np.int64)

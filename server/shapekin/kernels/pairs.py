@@ -5,12 +5,12 @@ import numpy as np
 from .compiling import helper, kernel
 from .descent import descend
 from .lanes import WIDTH
-from .rows import chamfer_of_rows, padded_rows
+from .rows import chamfer_of_rows, nearest_in_rows, padded_rows
 from .tree import Tree, build_tree
 
 
 @kernel
-def search_pairs(
+def search_trees(
     start: int,
     stop: int,
     queries: np.ndarray,  # (B, N, 3)
@@ -23,6 +23,24 @@ def search_pairs(
         _mean_distance(first, second, distances[pair], indices[pair])
         if not (first.finite and second.finite):
             mark_not_finite(queries[pair], second.finite, distances[pair], indices[pair])
+
+
+@kernel
+def search_rows(
+    start: int,
+    stop: int,
+    queries: np.ndarray,
+    points: np.ndarray,
+    distances: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    """`search_trees` among few points."""
+    for pair in range(start, stop):
+        first, first_finite = padded_rows(queries[pair])
+        second, second_finite = padded_rows(points[pair])
+        nearest_in_rows(first, second, distances[pair], indices[pair])
+        if not (first_finite and second_finite):
+            mark_not_finite(queries[pair], second_finite, distances[pair], indices[pair])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Brute force on clouds held as three rows of coordinates. It wins up to some 500 points."""
+"""Brute force on clouds held as three rows of coordinates. It wins for a few hundred points."""
 
 import numpy as np
 
@@ -21,10 +21,10 @@ def nearest_in_rows(
 ) -> None:
     """Fill `distances` (N,) and `indices` (N,) for `queries` (3, N) among `points` (3, M).
 
-    For loops in numba, such as ICP. Coordinates must be finite and of one dtype. Distances are
-    squared, and ties go to the lowest index.
+    Other numba code may call it. Coordinates must be finite and of one dtype, and rows may be
+    padded. Distances are squared, and ties go to the lowest index.
     """
-    size = queries.shape[1]
+    size = len(distances)
     block, found = np.zeros((4, WIDTH), queries.dtype), np.empty(WIDTH, np.int32)
     for start in range(0, size, WIDTH):
         count = min(WIDTH, size - start)
