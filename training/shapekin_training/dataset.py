@@ -34,6 +34,7 @@ class CloudSet:
             records = np.memmap(spool, record, "r+")  # the mapping outlives the open file
         self.clouds: np.ndarray = records["cloud"]  # (S, N, 3)
         self.parts: np.ndarray = records["parts"]  # (S, N)
+        self.rotations = np.tile(np.eye(3), (len(records), 1, 1))  # how each has been turned
         self.class_names, self.classes = np.unique(categories, return_inverse=True)
         self.fingerprint = digest.hexdigest()
 

@@ -50,6 +50,7 @@ def orient(data: CloudSet, seed: int, progress: Callable[[Progress], None]) -> S
         block = range(start, min(start + _BLOCK, len(data)))
         for index, rotation in zip(block, distributed.map_shared(rotation_of, block), strict=True):
             data.clouds[index] = frame_of(data.clouds[index], rotation).inward(data.clouds[index])
+            data.rotations[index] = rotation
         progress(Progress("Orienting", block.stop, len(data)))
     return stance
 

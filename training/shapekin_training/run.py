@@ -17,14 +17,14 @@ from shapekin.wire.errors import InputError
 from shapekin.wire.results import Progress
 
 from . import distributed
-from .trainer import CurvePoint, Trainer
+from .trainee import CurvePoint, Trainee
 
 _CHECKPOINT_SECONDS = 60
 _STEPS_BETWEEN_LOOKS = 5
 
 
 def run(
-    trainer: Trainer,
+    trainer: Trainee,
     progress: Callable[[Progress], None],
     checkpoint: Path | None = None,
     log_dir: Path | None = None,
@@ -49,7 +49,7 @@ def run(
     return True
 
 
-def save_checkpoint(trainer: Trainer, path: Path) -> None:
+def save_checkpoint(trainer: Trainee, path: Path) -> None:
     tensors, values = trainer.state()
     if distributed.is_leader():
         with replacing(path) as temporary:
@@ -58,7 +58,7 @@ def save_checkpoint(trainer: Trainer, path: Path) -> None:
             )
 
 
-def resume_from(trainer: Trainer, path: Path) -> None:
+def resume_from(trainer: Trainee, path: Path) -> None:
     """Carry on from the leader's checkpoint, which must be of the same shapes and settings."""
 
     def read() -> tuple[dict, dict[str, str]] | str:
@@ -78,7 +78,7 @@ def resume_from(trainer: Trainer, path: Path) -> None:
     trainer.restore(tensors, json.loads(metadata["values"]))
 
 
-def _identity(trainer: Trainer) -> dict[str, str]:
+def _identity(trainer: Trainee) -> dict[str, str]:
     return {"shapes": trainer.data.fingerprint, "settings": json.dumps(asdict(trainer.settings))}
 
 

@@ -12,8 +12,11 @@ from shapekin.wire.errors import InputError
 Preset = Literal["quick", "thorough", "paper"]
 Supervision = Literal["none", "classes", "parts"]
 
+MATCHER = "matcher"
+"""Settings whose names start with this belong to `matcher.settings`."""
 
-def _between(default: Any, low: float, high: float) -> Any:
+
+def between(default: Any, low: float, high: float) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
 
@@ -21,40 +24,35 @@ def _between(default: Any, low: float, high: float) -> Any:
 class Settings:
     """The defaults are the `quick` preset. docs/training.md explains each one."""
 
-    prototypes: int = _between(0, 0, 1024)  # 0 follows the size of the set
-    dimensions: int = _between(5, 0, 64)
-    points: int = _between(1024, 64, 16384)
+    prototypes: int = between(0, 0, 1024)  # 0 follows the size of the set
+    dimensions: int = between(5, 0, 64)
+    points: int = between(1024, 64, 16384)
     alignment: Alignment = "affine"
     basis: Basis = "implicit"
     supervision: Supervision = "none"
     orient: bool = True
     split_pieces: bool = False
-    seed: int = _between(0, 0, 2**32 - 1)
+    seed: int = between(0, 0, 2**32 - 1)
 
-    encoder_points: int = _between(192, 16, 16384)
-    encoder_widths: tuple[int, ...] = _between((32, 64, 192), 1, 8192)
-    pooled_widths: tuple[int, ...] = _between((128,), 1, 8192)
-    head_widths: tuple[int, ...] = _between((), 1, 8192)
-    field_waves: int = _between(64, 0, 8192)
-    shared_field_widths: tuple[int, ...] = _between((), 1, 8192)
-    own_field_widths: tuple[int, ...] = _between((), 1, 8192)
+    encoder_points: int = between(192, 16, 16384)
+    encoder_widths: tuple[int, ...] = between((32, 64, 192), 1, 8192)
+    pooled_widths: tuple[int, ...] = between((128,), 1, 8192)
+    head_widths: tuple[int, ...] = between((), 1, 8192)
+    field_waves: int = between(64, 0, 8192)
+    shared_field_widths: tuple[int, ...] = between((), 1, 8192)
+    own_field_widths: tuple[int, ...] = between((), 1, 8192)
 
     start: Literal["graph", "kmeans++"] = "graph"
     curriculum: Literal["timed", "plateau"] = "timed"
-    steps: int = _between(700, 1, 10**9)
-    epochs: int = _between(300, 1, 10**9)
-    batch_size: int = _between(24, 2, 65536)
-    learning_rate: float = _between(4e-3, 1e-9, 1)
-    stretch: float = _between(0.12, 0, 1)
-    choice_points: int = _between(256, 16, 16384)
+    steps: int = between(700, 1, 10**9)
+    epochs: int = between(300, 1, 10**9)
+    batch_size: int = between(24, 2, 65536)
+    learning_rate: float = between(4e-3, 1e-9, 1)
+    stretch: float = between(0.12, 0, 1)
+    choice_points: int = between(256, 16, 16384)
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if isinstance(value, list):
-                object.__setattr__(self, setting.name, value := tuple(value))
-            if wanted := _unmet(value, setting.type, setting.metadata.get("range", (0, 1))):
-                raise InputError(f"The setting {setting.name} must be {wanted}, not {value!r}.")
+        check_fields(self)
         if not self.encoder_widths:
             raise InputError("The setting encoder_widths needs at least one width.")
 
@@ -68,6 +66,16 @@ class Settings:
             raise InputError(f"{prototypes} prototypes won't do. Ask for at {side} {bound}.")
         sizes = {size.name: getattr(self, size.name) for size in fields(Architecture)}
         return Architecture(**{**sizes, "prototypes": prototypes})
+
+
+def check_fields(settings: Any, prefix: str = "") -> None:
+    """Refuse what a frozen dataclass's types and ranges don't allow. Lists become tuples."""
+    for setting in fields(settings):
+        value = getattr(settings, setting.name)
+        if isinstance(value, list):
+            object.__setattr__(settings, setting.name, value := tuple(value))
+        if wanted := _unmet(value, setting.type, setting.metadata.get("range", (0, 1))):
+            raise InputError(f"The setting {prefix}{setting.name} must be {wanted}, not {value!r}.")
 
 
 def _unmet(value: Any, kind: Any, limits: tuple[float, float]) -> str:
@@ -123,13 +131,18 @@ def load_settings(
     """A preset, changed by a TOML file and then by the overrides that are not None."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
-    changes = {} if file is None else _read_toml(Path(file))
-    changes |= {name: value for name, value in overrides.items() if value is not None}
+    changes = changes_in(file, overrides)
+    changes = {name: value for name, value in changes.items() if not name.startswith(MATCHER)}
     names = [setting.name for setting in fields(Settings)]
     for name in changes:
         if name not in names:
             raise InputError(f"There is no setting {name!r}. Choose from {', '.join(names)}.")
     return replace(PRESETS[preset], **changes)
+
+
+def changes_in(file: str | Path | None, overrides: dict[str, Any]) -> dict[str, Any]:
+    changes = {} if file is None else _read_toml(Path(file))
+    return changes | {name: value for name, value in overrides.items() if value is not None}
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

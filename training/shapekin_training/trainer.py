@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,14 +19,9 @@ from .objective import Batch, winning_errors
 from .reassignment import copy_cluster, plan_reassignment
 from .settings import Settings
 from .start import choose_start
+from .trainee import CurvePoint, learned_state, restore_learned
 
 _SMALL_SET = 50
-
-
-class CurvePoint(NamedTuple):
-    step: int
-    stage: str
-    loss: float
 
 
 class Trainer:
@@ -104,27 +99,15 @@ class Trainer:
             self._end_round()
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """Tensors and plain values from which `restore` carries on. All processes must call it."""
         distributed.sum_over_ranks([self._tally])
         self._tally *= distributed.is_leader()
-        tensors = {f"model.{name}": value for name, value in self.model.state_dict().items()}
-        for index, moments in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
-        tensors["tally"] = self._tally
+        tensors = {**learned_state(self.model, self.optimiser), "tally": self._tally}
         if self.prototype_parts is not None:
             tensors["parts"] = self.prototype_parts
         return tensors, {"course": asdict(self.course), "curve": self.curve}
 
     def restore(self, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
-        self.model.load_state_dict(
-            {name: tensors[f"model.{name}"] for name in self.model.state_dict()}
-        )
-        moments: dict[int, dict[str, Tensor]] = {}
-        for key, value in tensors.items():
-            if key.startswith("adam."):
-                _, index, name = key.split(".")
-                moments.setdefault(int(index), {})[name] = value
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+        restore_learned(self.model, self.optimiser, tensors)
         self._tally.copy_(tensors["tally"] * distributed.is_leader())
         if self.prototype_parts is not None:
             self.prototype_parts.copy_(tensors["parts"])

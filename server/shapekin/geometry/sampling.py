@@ -49,9 +49,13 @@ def sample_surface(shape: Shape, count: int, seed: int = 0) -> Samples:
     return Samples(points, chosen, shape.triangle_polygons[chosen])
 
 
-def spread_order(points: np.ndarray) -> np.ndarray:
-    """(N,) an order of (N, 3) normalised points in which every prefix covers the shape evenly."""
-    return _farthest_first(np.ascontiguousarray(points.T, np.float32))
+def spread_order(points: np.ndarray, most: int | None = None) -> np.ndarray:
+    """(N,) an order of (N, 3) normalised points in which every prefix covers the shape evenly.
+
+    With `most`, only so many of the first are found.
+    """
+    wanted = len(points) if most is None else min(most, len(points))
+    return _farthest_first(np.ascontiguousarray(points.T, np.float32), wanted)
 
 
 @numba.njit(nogil=True, cache=True)
@@ -67,16 +71,16 @@ def _areas(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(nogil=True, cache=True)
-def _farthest_first(rows: np.ndarray) -> np.ndarray:
+def _farthest_first(rows: np.ndarray, wanted: int) -> np.ndarray:
     xs, ys, zs = rows[0], rows[1], rows[2]
     count = len(xs)
-    order = np.empty(count, np.int64)
+    order = np.empty(wanted, np.int64)
     gaps = np.empty(count, np.float32)
     gaps[:] = np.inf
     # Floats order like their bits here, and integer maxima vectorise.
     bits = gaps.view(np.int32)
     latest = 0
-    for position in range(count):
+    for position in range(wanted):
         order[position] = latest
         gaps[latest] = -1
         x, y, z = xs[latest], ys[latest], zs[latest]
