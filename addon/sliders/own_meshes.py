@@ -13,8 +13,12 @@ from ..scene.assets import Asset
 from ..scene.capture import Capture, Piece, capture
 from ..wire import messages
 from ..wire.errors import InputError
+from ..wire.results import Sliders
 from . import keys
 from .library_choice import library_for
+
+# As shares of the shape's size.
+_FEET, _FREE_ABOVE, _LEAST_TRAVEL = 0.01, 0.25, 0.005
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,27 @@ def _for_piece(piece: Piece, sliders: list[keys.Slider]) -> Steps[list[keys.Slid
     return local
 
 
+def _worth_having(vertices: np.ndarray, reply: Sliders) -> Steps[list[keys.Slider]]:
+    """The sliders that visibly do something, changed so that the shape stays on the floor."""
+    sizes = np.array([np.ptp(column) for column in vertices.T])
+    heights = (vertices[:, 2] - vertices[:, 2].min()) / (sizes[2] or 1)
+    feet, freedom = heights < _FEET, np.minimum(heights / _FREE_ABOVE, 1)
+    sliders = []
+    for field, ends in zip(reply.displacements, reply.ranges, strict=True):
+        yield None
+        if abs(field).max() * np.ptp(ends) > _LEAST_TRAVEL * sizes.max():
+            standing = field.copy()
+            standing[:, 2] = (field[:, 2] - field[feet, 2].mean()) * freedom
+            sliders += keys.unit_sliders(standing[None], ends[None])
+    return sliders
+
+
 def _fit(job: Job, asset: Asset, library: str) -> Steps[Answer]:
     captured = yield from _capture_at_zero(asset)
     library = library or (yield from library_for(job, captured))
     reply = yield from job.ask(messages.GetSliders(library, captured.shape))
-    if not (sliders := keys.unit_sliders(reply.displacements, reply.ranges)):
+    sliders = yield from _worth_having(captured.shape.vertices, reply)
+    if not sliders:
         raise InputError(
             f'The shapes of {library} that resemble "{asset.name}" are all alike, so there is '
             "nothing to slide between. Learn from more shapes."

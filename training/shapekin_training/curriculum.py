@@ -61,7 +61,7 @@ class Curriculum:
         return [rate, *(rate * min(1.0, 0.1 + 0.9 * age) for age in ages)]
 
     def holds_clusters(self, course: Course) -> bool:
-        """Until the networks can align, a shape's nearest prototype says little. It keeps its start."""
+        """Until the networks can align, nearness says little, so shapes keep their start."""
         return self._holds and course.step < _HELD_UNTIL * self.steps
 
     def note_round(self, course: Course, loss: float) -> None:

@@ -6,10 +6,11 @@ from .airplanes import airplane
 from .chairs import chair
 from .dice import Dice
 from .mugs import mug
+from .seating import seating
 from .solids import assemble
 from .tables import table
 
-_BUILDERS = {"chair": chair, "table": table, "mug": mug, "airplane": airplane}
+_BUILDERS = {"chair": chair, "table": table, "mug": mug, "airplane": airplane, "seating": seating}
 KINDS = tuple(_BUILDERS)
 
 

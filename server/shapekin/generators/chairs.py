@@ -1,6 +1,7 @@
 """Chairs: a seat, a back, legs and sometimes arms."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,6 +31,22 @@ LEG_STYLES = {
     supports.pedestal: 6,
     supports.star: 12,
 }
+
+
+@dataclass(frozen=True)
+class Style:
+    """Chances, and ranges in metres."""
+
+    legs: Mapping[Callable[[Dice, supports.Stand], list[Solid]], float] = field(
+        default_factory=LEG_STYLES.copy
+    )
+    stock: tuple[float, float] = (0.024, 0.055)
+    padded: float = 0.45
+    cushion: tuple[float, float] = (0.05, 0.11)
+    round: float = 0.25
+    back: tuple[float, float] = (0.28, 0.68)
+    lean: float = 0.25
+    arms: float = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,43 +91,49 @@ class Back:
 
 
 def chair(dice: Dice) -> Parts:
+    """An everyday chair."""
     width, depth = dice.uniform(0.4, 0.58), dice.uniform(0.4, 0.54)
     top = dice.uniform(0.6, 0.74) if dice.chance(0.07) else dice.uniform(0.36, 0.52)
-    padded = dice.chance(0.45)
-    thickness = dice.uniform(0.05, 0.11) if padded else dice.uniform(0.02, 0.045)
-    rounding = dice.uniform(0.5, 1) if dice.chance(0.25) else dice.uniform(0.04, 0.3)
-    section = dice.stock(0.024, 0.055)
+    return build_chair(dice, width, depth, top, Style())
+
+
+def build_chair(dice: Dice, width: float, depth: float, top: float, style: Style) -> Parts:
+    """Around a seat of this size, whose surface is at the height `top`."""
+    padded = dice.chance(style.padded)
+    thickness = dice.uniform(*style.cushion) if padded else dice.uniform(0.02, 0.045)
+    rounding = dice.uniform(0.5, 1) if dice.chance(style.round) else dice.uniform(0.04, 0.3)
+    section = dice.stock(*style.stock)
     size = float(np.ptp(section[:, 0]))
     inset = size * 0.6 + rounding * min(width, depth) * 0.16
     x, y = width / 2 - inset, depth / 2 - inset
 
     outline = rectangle(width, depth, rounding, 6)
     seat = [slab(outline, top - thickness, top, 0.8 if padded else 0.5)]
-    style = dice.pick(LEG_STYLES)
+    legs = dice.pick(style.legs)
     stand = supports.Stand(x, y, top - thickness * 0.8, section)
-    if style is supports.four_legs and rounding < 0.3 and not padded and dice.chance(0.5):
+    if legs is supports.four_legs and rounding < 0.3 and not padded and dice.chance(0.5):
         seat += supports.apron(dice, stand)
 
     back = Back(
         x=x,
-        height=dice.uniform(0.28, 0.68),
+        height=dice.uniform(*style.back),
         section=section * dice.uniform(0.75, 1),
         foot=np.array([0, y, top - thickness * 0.3]),
-        lean=dice.uniform(0, 0.25),
+        lean=dice.uniform(0, style.lean),
         curl=dice.uniform(-0.02, 0.06),
         hollow=dice.uniform(0, 0.04) + rounding * 0.07,
         flare=dice.uniform(-0.1, 0.2) if dice.chance(0.5) else 0,
     )
-    if style in (supports.star, supports.pedestal):
+    if legs in (supports.star, supports.pedestal):
         back_style = dice.pick({_solid_back: 3, _pad_on_spine: 2, _pad_on_posts: 1})
     else:
         framed = {_ladder: 2, _spindles: 2.5, _splat: 1.2, _hoop: 1.2, _cross: 0.6}
         back_style = dice.pick({_solid_back: 2 + 3 * padded, _pad_on_posts: 2.5, **framed})
-    has_arms = dice.chance(0.3) and back.height > 0.33
+    has_arms = dice.chance(style.arms) and back.height > 0.33
     parts = {
         "seat": seat,
         "back": [solid.warped(back.place) for solid in back_style(dice, back)],
-        "legs": style(dice, stand),
+        "legs": legs(dice, stand),
         "arms": both_sides(_arm(dice, back, back_style is _pad_on_spine)) if has_arms else [],
     }
     narrowing = dice.uniform(0, 0.2) / depth if dice.chance(0.5) else 0

@@ -14,12 +14,15 @@ from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
 from ..kernels import chamfer_scores
+from .registration import nearest_rotation, pull
 
 CUBE_TURNS = Rotation.create_group("O").as_matrix().round()  # (24, 3, 3)
 OUTLINE_POINTS = 160
 _NORMAL_POINTS = 256
 _AXES_STARTS = np.stack([np.eye(3), *Rotation.random(5, random_state=0).as_matrix()])
 _NEIGHBOURS = 8
+_POLISH_ROUNDS = 5
+_SQUARE_COSINE = np.cos(np.radians(12))
 _UPRIGHT_COSINE = np.cos(np.radians(20))
 
 
@@ -110,9 +113,10 @@ def search(
         upright = keeps_upright(rotations, habit.up_axis)
         rotations[upright] = _heading_only(rotations[upright], habit.up_axis)
         handicaps[~upright] *= 1.6
-    errors = np.sort(rotation_errors(outline, rotations, neighbours), axis=0)
+    errors = rotation_errors(outline, rotations, neighbours)
     # The closer half decides: the rest may be of another kind, or stand wrongly themselves.
-    costs = errors[: (len(errors) + 1) // 2].mean(axis=0) * handicaps
+    voters = (len(neighbours) + 1) // 2
+    costs = np.sort(errors, axis=0)[:voters].mean(axis=0) * handicaps
     chosen: list[int] = []
     for index in np.argsort(costs, kind="stable"):
         traces = (rotations[chosen] * rotations[index]).sum(axis=(1, 2))
@@ -120,7 +124,23 @@ def search(
             chosen.append(index)
         if len(chosen) == count:
             break
+    best = rotations[chosen[0]]
+    if chosen[0] and (habit.up_axis is None or not upright[chosen[0]]):
+        closest = np.argsort(errors[:, chosen[0]], kind="stable")[:voters]
+        rotations[chosen[0]] = _polished(outline, best, [neighbours[index] for index in closest])
     return rotations[chosen], handicaps[chosen]
+
+
+def _polished(outline: Outline, rotation: np.ndarray, references: list[Outline]) -> np.ndarray:
+    """Rigid ICP onto all references at once. A result near a quarter turn is taken to be one."""
+    targets = torch.from_numpy(np.stack([reference.points for reference in references]))
+    points, turn = torch.from_numpy(outline.points), torch.from_numpy(rotation).float()
+    for _ in range(_POLISH_ROUNDS):
+        goals, weights, _ = pull((points @ turn.T).expand_as(targets), targets)
+        turn = nearest_rotation((goals * weights).sum(dim=0).T @ points)
+    polished = Rotation.from_matrix(turn.double().numpy()).as_matrix()
+    traces = (CUBE_TURNS * polished).sum(axis=(1, 2))
+    return CUBE_TURNS[traces.argmax()] if traces.max() > 1 + 2 * _SQUARE_COSINE else polished
 
 
 def _heading_only(rotations: np.ndarray, axis: int) -> np.ndarray:

@@ -56,6 +56,13 @@ def solve_affine(points: Tensor, springs: Pull, near: Tensor, ridge: float) -> T
     return near + solve_ridge(homogeneous(points), springs.weights, misses, ridge).mT
 
 
+def nearest_rotation(matrices: Tensor) -> Tensor:
+    """The (..., 3, 3) rotations closest to these matrices. Never a mirror image."""
+    left, _, right = torch.linalg.svd(matrices)
+    flip = (left @ right).det().sign()[..., None, None]
+    return torch.cat([left[..., :2], left[..., 2:] * flip], dim=-1) @ right
+
+
 def gaussian_features(points: Tensor, centres: Tensor, width: float) -> Tensor:
     """(B, M, C) smooth bumps around (B, C, 3) centres, at (B, M, 3) points."""
     exponents = torch.baddbmm(-centres.square().sum(-1)[:, None], points, centres.mT, alpha=2)

@@ -101,7 +101,7 @@ class Labelling:
             votes = np.zeros(1)
             for source in [s for s in sources if self._own_prototypes[s] == prototype] or sources:
                 shape, labels = self._store.example(source)
-                fit = space.locate(shape, prototype=prototype)
+                fit = space.locate(shape, among=[prototype])
                 indices, points = labels.renumbered(self._names), warped(fit).numpy()
                 own = prototype_votes(shape, indices, len(self._names), fit.sample.frame, points)
                 votes = votes + own / (fit.error + 1e-6) ** 2

@@ -52,7 +52,7 @@ def train_library(
             resume_from(trainer, checkpoint)
         finished = run(trainer, progress, checkpoint, log_dir)
         # An unfinished model is better than none, but never replaces a finished one.
-        if finished or not distributed.from_leader(lambda: was_trained and not resume):
+        if finished or not distributed.from_leader(lambda: was_trained):
             space, fits = survey(trainer, stance, progress)
             if distributed.is_leader():
                 database.create(path)

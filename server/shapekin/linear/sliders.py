@@ -10,16 +10,19 @@ import torch
 from torch import Tensor
 
 from ..geometry.registration import gaussian_features, homogeneous, solve_ridge
+from ..kernels import chamfer_scores
+from .sample import Sample
 
 _BUMPS = 48
 _BUMP_WIDTH = 0.6
 _RIDGE = 2e-3
 _GREATEST_STRAIN = 0.45
+_MIRROR_SLACK = 1.25  # times the distance between two samples of the shape itself
 _VERTICES_AT_ONCE = 1 << 15
 
 
 def carry_basis(
-    points: Tensor, basis: Tensor, vertices: np.ndarray
+    points: Tensor, basis: Tensor, vertices: np.ndarray, sample: Sample
 ) -> tuple[np.ndarray, np.ndarray]:
     """(D, V, 3) displacements of (V, 3) vertices, from (D, M, 3) ones of (M, 3) points near them.
 
@@ -35,8 +38,14 @@ def carry_basis(
     weights = points.new_full((1, len(points), 1), 1 / len(points))
     mix = solve_ridge(features(points)[None], weights, values[None], _RIDGE)[0]
 
+    middle = torch.from_numpy(vertices.min(axis=0) + vertices.max(axis=0)).float() / 2
+    mirrors = _mirrors(sample, middle)
+
     def field(at: Tensor) -> Tensor:
-        return (features(at) @ mix).unflatten(1, (-1, 3)).transpose(0, 1)
+        # The mean over the shape's mirror images has every symmetry that the shape has.
+        images = (features(middle + (at - middle) * signs) @ mix for signs in mirrors)
+        moves = (move.unflatten(1, (-1, 3)) * s for move, s in zip(images, mirrors, strict=True))
+        return torch.stack(list(moves)).mean(dim=0).transpose(0, 1)
 
     step = 0.02
     slopes = [(field(points + step * axis) - field(points)) / step for axis in torch.eye(3)]
@@ -44,6 +53,15 @@ def carry_basis(
     blocks = torch.from_numpy(vertices).split(_VERTICES_AT_ONCE)
     displacements = torch.cat([field(block.float()) for block in blocks], dim=1)
     return displacements.numpy(), (_GREATEST_STRAIN / strains.clamp(min=1e-6)).numpy()
+
+
+def _mirrors(sample: Sample, middle: Tensor) -> Tensor:
+    """(G, 3) signs: the identity, and each flip of axes about the middle that the shape survives."""
+    signs = torch.cartesian_prod(*[torch.tensor([1.0, -1.0])] * 3)
+    cloud, fresh = (torch.from_numpy(each) - middle for each in (sample.cloud, sample.fresh))
+    errors = chamfer_scores(cloud[None], (fresh * signs[:, None])[None])[0]
+    symmetric = errors[[4, 2, 1]] <= _MIRROR_SLACK * errors[0]  # about x, y and z
+    return signs[((signs > 0) | symmetric).all(dim=1)]
 
 
 def _without_rigid_motion(points: Tensor, basis: Tensor) -> Tensor:

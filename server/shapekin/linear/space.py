@@ -1,5 +1,6 @@
 """Everything that training learned, answering for single shapes in their callers' frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from .sample import Sample, sample_of, turned
 from .sliders import carry_basis
 
 _ROTATIONS_TRIED = 3
+_SLIDER_MEMBERS = 8
 _LEAST_TOLERANCE = 0.012
 
 
@@ -56,9 +58,9 @@ class ShapeSpace:
     """What nine members in ten stay below."""
 
     def locate(
-        self, shape: Shape | Sample, *, refined: bool = True, prototype: int | None = None
+        self, shape: Shape | Sample, *, refined: bool = True, among: Sequence[int] = ()
     ) -> Fit:
-        """The shape's best rotation, prototype and placement, or its best in one prototype."""
+        """The shape's best rotation, prototype and placement, among some prototypes if given."""
         count = self.fitter.model.sizes.points
         sample = sample_of(shape, count) if isinstance(shape, Shape) else shape
         poses, handicaps = [sample], np.ones(1)
@@ -68,8 +70,8 @@ class ShapeSpace:
             poses = [turned(sample, rotation) for rotation in rotations]
         clouds = torch.from_numpy(np.stack([pose.cloud for pose in poses])).to(self.fitter.device)
         allowed = None
-        if prototype is not None:
-            allowed = torch.arange(len(self.sizes), device=clouds.device)[None] == prototype
+        if len(among):
+            allowed = torch.from_numpy(np.isin(range(len(self.sizes)), among)).to(clouds.device)
         fits = self.fitter.fit(clouds, refined=refined, allowed=allowed)
         # Each pose fills the cube at a scale of its own, so errors are compared in one unit.
         scales = np.array([pose.frame.scale / sample.frame.scale for pose in poses])
@@ -104,10 +106,14 @@ class ShapeSpace:
         return points.contiguous(), basis.contiguous()
 
     def sliders(self, shape: Shape) -> Sliders:
-        fit = self.locate(shape)
+        # A prototype with a handful of members has seen too little variety to give a range.
+        varied = self.sizes >= min(_SLIDER_MEMBERS, self.sizes.max() / 2)
+        fit = self.locate(shape, among=np.flatnonzero(varied).tolist())
         basis = self.family(fit.prototype)[1] @ fit.affine[:, :3].T
         frame = fit.sample.frame
-        displacements, reaches = carry_basis(warped(fit), basis, frame.inward(shape.vertices))
+        displacements, reaches = carry_basis(
+            warped(fit), basis, frame.inward(shape.vertices), fit.sample
+        )
         low, _, high = self.percentiles[fit.prototype]
         # A shape beyond the members' range counts as being at its end.
         here = fit.coefficients.numpy().clip(low, high)

@@ -18,7 +18,7 @@ from .prediction import predict
 from .surface import cloud_of, surface_of
 
 MOST_EXAMPLES = 10
-TOLERANCE = 0.2
+TOLERANCE = 0.5
 """The cost of a match at which a shape no longer resembles an example."""
 
 _REMEMBERED_TARGETS = 8

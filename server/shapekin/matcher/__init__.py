@@ -1,0 +1,1 @@
+"""From a partial scan to a fitted asset."""

@@ -1,0 +1,89 @@
+"""Vector neurons: layers whose outputs turn with their inputs.
+
+Features are (3, ..., C). With the coordinate first, dot products and norms are sums of three
+long rows, which is much quicker than reducing a short last dimension.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+_EPSILON = 1e-6
+
+
+class RowNorm(nn.BatchNorm1d):
+    """Batch normalisation of (..., C)."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return super().forward(values.flatten(0, -2)).view_as(values)
+
+
+class VectorNorm(nn.Module):
+    """Batch normalisation of the vectors' lengths."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.lengths = RowNorm(width)
+        # Nearly linear at first. With the usual zero mean, half of all vectors would be reversed.
+        nn.init.constant_(self.lengths.weight, 0.5)
+        nn.init.ones_(self.lengths.bias)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        lengths = (_dot(vectors, vectors) + _EPSILON).sqrt()
+        return vectors * (self.lengths(lengths) / lengths)
+
+
+class VectorLayer(nn.Module):
+    """Equivariant to rotations."""
+
+    def __init__(self, inputs: int, outputs: int):
+        super().__init__()
+        self.values = nn.Linear(inputs, outputs, bias=False)
+        self.directions = nn.Linear(inputs, outputs, bias=False)
+        self.norm = VectorNorm(outputs)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return _rectify(self.norm(self.values(vectors)), self.directions(vectors))
+
+
+class PositionLayer(nn.Module):
+    """The VNT layer, on (3, B, ..., C) positions: equivariant to rotations and translations."""
+
+    def __init__(self, inputs: int, outputs: int):
+        super().__init__()
+        self.values = nn.Parameter(torch.randn(outputs, inputs) / inputs**0.5)
+        self.directions = nn.Parameter(torch.randn(outputs, inputs) / inputs**0.5)
+        self.origin = nn.Parameter(torch.zeros(1, inputs))
+        self.norm = VectorNorm(outputs)
+
+    def forward(self, positions: Tensor) -> Tensor:
+        origin = _summing_to_one(self.origin)
+        values = positions @ _summing_to_one(self.values).T
+        mean = values.mean(tuple(range(2, values.ndim - 1)), keepdim=True)
+        origins = positions @ origin.T
+        directions = positions @ (_summing_to_one(self.directions) - origin).T
+        return _rectify(self.norm(values - mean) + (mean - origins), directions) + origins
+
+
+def vector_layers(inputs: int, widths: Sequence[int], outputs: int = 0) -> nn.Sequential:
+    """Layers of these widths, and a linear one after them if it has `outputs`."""
+    sizes = [inputs, *widths]
+    layers = nn.Sequential(*(VectorLayer(*pair) for pair in pairwise(sizes)))
+    return layers.append(nn.Linear(sizes[-1], outputs, bias=False)) if outputs else layers
+
+
+def _summing_to_one(weights: Tensor) -> Tensor:
+    # Shifting the rows can't blow up, as dividing them by a sum near zero does.
+    return weights + (1 - weights.sum(1, keepdim=True)) / weights.shape[1]
+
+
+def _rectify(vectors: Tensor, directions: Tensor) -> Tensor:
+    """Each vector, less whatever of it points against its direction."""
+    against = _dot(vectors, directions).clamp(max=0) / (_dot(directions, directions) + _EPSILON)
+    return vectors - against * directions
+
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return (first * second).sum(0)

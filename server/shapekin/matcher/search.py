@@ -1,0 +1,180 @@
+"""The search over assets, poses and scales.
+
+A few delegates try every plausible pose. The best placements are then handed to the assets that
+resemble their own, and the best of those hand theirs on. So the work hardly grows with the library.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..geometry.orientation import CUBE_TURNS
+from ..kernels.pool import run_chunks
+from . import icp
+from .catalogue import Catalogue
+from .poses import Poses, distinct, joined, poses_of
+from .scans import Scan
+
+_STIFFNESS = 0.006
+_RIGID = 100.0
+_HIDING = 0.5
+_MOMENT_POINTS = 48
+_SEEN_SHARES = (0.75, 0.5)
+_SEEDS = 24
+_HEIRS = 48
+_LEVEL = np.cos(np.radians(20))
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    catalogue: Catalogue
+    scan: Scan
+    give: float
+    """How far assets may deform: 0 not at all, 1 as usual."""
+    ups: np.ndarray
+    """(A, 3) the way up in each asset's box."""
+    upright: np.ndarray | None
+    """(3,) the way up in the scan, if assets must keep to it."""
+
+    def glance(self) -> float:
+        """Roughly the best cost, in a fraction of the time."""
+        starts = self._starts(self.catalogue.delegates[:16], CUBE_TURNS)
+        return float(self.merits(self._narrow(starts))[0])
+
+    def run(self, proposed: Poses | None) -> Poses:
+        """Placements from best to worst. `proposed` ones are further starts."""
+        found = self._narrow(self._starts(self.catalogue.delegates, self._rotations()))
+        if proposed is not None:
+            found = self._ranked(joined([found, self.settle(self._stood(proposed), 128, 8)]))
+        for _ in range(2):
+            heirs = self.settle(self._heirs(found.take(self._seeds(found))), 48, 2)
+            heirs = self.settle(self._best(heirs, 0.3), 128, 4)
+            found = self._ranked(joined([found, heirs]))
+        return found
+
+    def settle(self, poses: Poses, points: int, steps: int) -> Poses:
+        """The poses after some steps of ICP, best first."""
+        stacked, scan = self.catalogue.stacked, self.scan
+        run_chunks(
+            icp.register,
+            len(poses.assets),
+            poses,
+            (stacked.points, stacked.halves, stacked.field),
+            (scan.points, scan.reach, scan.field, scan.blinds.axes, scan.blinds.depths),
+            np.zeros(3, np.float32) if self.upright is None else self.upright.astype(np.float32),
+            min(_STIFFNESS / max(self.give, 1e-3) ** 2, _RIGID),
+            points,
+            steps,
+        )
+        return self._ranked(poses)
+
+    def merits(self, poses: Poses) -> np.ndarray:
+        """(B,) costs, raised for all that makes a placement less likely. The lowest is best."""
+        costs = poses.costs + _STIFFNESS / max(self.give, 0.3) ** 2 * poses.distortions
+        return np.nan_to_num(costs * self.handicaps(poses), nan=np.inf)
+
+    def handicaps(self, poses: Poses) -> np.ndarray:
+        """(B,) factors. Hiding must cost something, or any asset would match by one corner."""
+        hiding = _HIDING * poses.hidden + 4 * np.maximum(poses.hidden - 0.6, 0)
+        handicaps = self.scan.blinds.handicaps[poses.blinds] * np.exp(hiding)
+        if len(self.scan.walls):
+            handicaps *= 1 + np.minimum(2 * np.abs(self.floors(poses)[1]), 0.5)
+        return handicaps
+
+    def floors(self, poses: Poses) -> tuple[np.ndarray, np.ndarray]:
+        """(B, 4) the wall that is most like a floor to each, and (B,) its height above that.
+
+        The height is infinite where the asset is not level with any.
+        """
+        ups, walls = self.ups[poses.assets], self.scan.walls
+        if not len(walls):
+            return np.zeros((len(ups), 4)), np.full(len(ups), np.inf)
+        cosines = np.einsum("bij,bj->bi", poses.rotations, ups) @ walls[:, :3].T
+        floors = walls[cosines.argmax(axis=1)]
+        legs = (np.abs(ups) * poses.scales * self.catalogue.stacked.halves[poses.assets]).sum(axis=1)
+        heights = (poses.shifts * floors[:, :3]).sum(axis=1) + floors[:, 3] - legs
+        return floors, np.where(cosines.max(axis=1) > _LEVEL, heights, np.inf)
+
+    def _narrow(self, starts: Poses) -> Poses:
+        poses = self.settle(starts, 32, 2)
+        poses = self.settle(self._best(poses, 0.15), 64, 4)
+        return self.settle(self._best(poses, 0.2), 128, 5)
+
+    def _ranked(self, poses: Poses) -> Poses:
+        return poses.take(np.argsort(self.merits(poses), kind="stable"))
+
+    def _best(self, ranked: Poses, share: float) -> Poses:
+        """Also the best under each guess, whose costs can't be compared until they settle."""
+        keep = np.arange(len(ranked.assets)) < max(0.7 * share * len(ranked.assets), 32)
+        for blind in range(len(self.scan.blinds.axes)):
+            own = np.flatnonzero(ranked.blinds == blind)
+            keep[own[: int(0.5 * share * len(own))]] = True
+        return ranked.take(keep)
+
+    def _seeds(self, ranked: Poses) -> np.ndarray:
+        order = distinct(ranked, 3 * _SEEDS, self.catalogue.stacked.mirrors)
+        firsts = np.unique(ranked.blinds, return_index=True)[1]
+        return np.union1d(order[: _SEEDS - len(firsts)], firsts)
+
+    def _rotations(self) -> np.ndarray:
+        """Flat sides give exact axes. A round shape has one, and a curved one may have none."""
+        facing = np.eye(3)[np.abs(self.scan.principal_axes[0]).argmax()]
+        frames = [
+            np.eye(3),
+            self.scan.principal_axes.T,
+            Rotation.from_rotvec(facing * np.pi / 4).as_matrix(),
+        ]
+        return np.concatenate([frame @ CUBE_TURNS for frame in frames])
+
+    def _starts(self, assets: np.ndarray, rotations: np.ndarray) -> Poses:
+        """Each asset in each rotation, with its seen part given the scan's centre and radius."""
+        blinds, target = self.scan.blinds, self.scan.points[:_MOMENT_POINTS]
+        blank = np.zeros(3)
+        turned = self._stood(poses_of(assets[:, None], np.array(0), rotations, blank, blank + 1))
+        points = self.catalogue.stacked.points[turned.assets, :_MOMENT_POINTS]
+        squares = np.square(points).sum(axis=2)
+        starts = []
+        for blind, cropped in enumerate(blinds.cropped):
+            depths = (points @ (blinds.axes[blind, 2] @ turned.rotations)[..., None])[..., 0]
+            order = np.sort(depths, axis=1)
+            for share in _SEEN_SHARES if cropped else (1,):
+                seen = depths <= order[:, int(share * _MOMENT_POINTS) - 1, None]
+                weights = (seen / seen.sum(axis=1, keepdims=True)).astype(np.float32)
+                centres = (weights[:, None] @ points)[:, 0]
+                variances = (weights * squares).sum(axis=1) - np.square(centres).sum(axis=1)
+                scales = np.sqrt(target.var(axis=0).sum() / variances.clip(1e-4))[:, None]
+                moved = scales * (turned.rotations @ centres[..., None])[..., 0]
+                shifts = target.mean(axis=0) - moved
+                starts.append(
+                    poses_of(turned.assets, np.array(blind), turned.rotations, shifts, scales)
+                )
+        return joined(starts)
+
+    def _heirs(self, seeds: Poses) -> Poses:
+        """Similar assets, each stretched to fill its seed's box."""
+        halves = self.catalogue.stacked.halves + 0.03
+        assets, turns = self.catalogue.similar(seeds.assets, _HEIRS)
+        boxes = np.abs(turns) @ (seeds.scales * halves[seeds.assets])[:, None, :, None]
+        logs = np.log(boxes[..., 0] / halves[assets])
+        mean = logs.mean(axis=2, keepdims=True)
+        scales = np.exp(mean + (logs - mean) * min(2 * self.give, 1))
+        rotations = seeds.rotations[:, None] @ turns.swapaxes(2, 3)
+        heirs = poses_of(assets, seeds.blinds[:, None], rotations, seeds.shifts[:, None], scales)
+        return self._stood(heirs)
+
+    def _stood(self, poses: Poses) -> Poses:
+        """If they must be upright: those that are less than a quarter turn off, set straight."""
+        if self.upright is None:
+            return poses
+        ups = np.einsum("bij,bj->bi", poses.rotations, self.ups[poses.assets])
+        near = ups @ self.upright > 0.5
+        poses = poses.take(near)
+        poses.rotations[:] = turns_onto(ups[near], self.upright) @ poses.rotations
+        return poses
+
+
+def turns_onto(vectors: np.ndarray, goals: np.ndarray) -> np.ndarray:
+    """(B, 3, 3) the least rotations that take (B, 3) unit vectors to their goals."""
+    halfway = 1 + (vectors * goals).sum(axis=1, keepdims=True)
+    return Rotation.from_quat(np.hstack([np.cross(vectors, goals), halfway])).as_matrix()

@@ -1,0 +1,1 @@
+"""Training ShapeMatcher's networks. The letters are those of `shapekin.matcher.networks`."""
