@@ -133,3 +133,8 @@ def _mirrors(cloud: np.ndarray) -> np.ndarray:
     images = probes * np.concatenate([np.ones((1, 3)), 1 - 2 * np.eye(3)])[:, None]
     gaps = distances_to(rest, images.reshape(-1, 3)).reshape(4, -1).mean(axis=1)
     return gaps[1:] < _MIRROR_GAP * gaps[0] + 0.004
+
+
+def pack_sketch(shape: Shape) -> bytes:
+    """What a library stores beside a member's mesh."""
+    return b"".join(field.tobytes() for field in sketch_of(shape))
