@@ -8,6 +8,7 @@ import numpy as np
 
 from shapekin.wire import codec
 from shapekin.wire import messages as m
+from shapekin.wire.matches import MatchOptions
 from shapekin.wire.shape import Labels, Shape
 from shapekin.wire.version import VERSION
 
@@ -49,6 +50,11 @@ def valid_requests(library: str = "sample") -> list[m.Request]:
         m.GetPrototypes(library),
         m.GetMembers(library),
         m.GetMemberShape(library, "chair_000"),
+        m.MatchScan(library, TETRAHEDRON, MatchOptions(count=1, flexibility=0, up=(0, 0, 1))),
+        m.Canonicalize(library, TETRAHEDRON),
+        m.GetRegions(library, TETRAHEDRON),
+        m.AddAsset("stocked", TETRAHEDRON),
+        m.RemoveAsset(library, "no such asset"),
         m.OpenJob("trained", "quick", {"prototypes": 2, "orient": False, "basis": "implicit"}),
         m.AddShapes("job", (TETRAHEDRON, TETRAHEDRON)),
         m.StartJob("job"),

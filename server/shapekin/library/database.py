@@ -24,6 +24,8 @@ _SCHEMA = (
     "CREATE TABLE examples (position INTEGER PRIMARY KEY, source TEXT NOT NULL UNIQUE,"
     " stamp TEXT NOT NULL, names TEXT NOT NULL, checksum INTEGER NOT NULL,"
     " labels BLOB NOT NULL, shape BLOB NOT NULL)",
+    "CREATE TABLE assets (position INTEGER PRIMARY KEY, source TEXT NOT NULL UNIQUE,"
+    " stamp TEXT NOT NULL, checksum INTEGER NOT NULL, shape BLOB NOT NULL)",
     "CREATE TABLE derived (name TEXT PRIMARY KEY, owner TEXT NOT NULL,"
     " checksum INTEGER NOT NULL, arrays BLOB NOT NULL)",
 )

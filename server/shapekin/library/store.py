@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError
@@ -20,6 +20,9 @@ from ..wire.shape import Labels, Shape
 from .database import damaged, text, transaction
 
 Arrays = dict[str, np.ndarray]
+_Table = Literal["members", "examples", "assets"]
+_MATCHER = "matcher"
+_WITH_SOURCE = "WHERE source = CAST(:source AS TEXT)"
 
 
 class Stamps(NamedTuple):
@@ -27,6 +30,8 @@ class Stamps(NamedTuple):
 
     training: str
     examples: str
+    assets: str
+    matcher: str
 
 
 class StoredModel(NamedTuple):
@@ -38,6 +43,12 @@ class StoredExample(NamedTuple):
     source: str
     stamp: str
     names: tuple[str, ...]
+
+
+class StoredAsset(NamedTuple):
+    source: str
+    stamp: str
+    """The owner of what is derived from it. All members share their training's stamp."""
 
 
 class Store:
@@ -53,39 +64,49 @@ class Store:
     def training(self) -> tuple[str, dict[str, StoredModel], list[str]]:
         """The stamp, the models by name and the members' sources, all of one training."""
         with self._open() as database:
-            models = {}
-            for name, facts, checksum, arrays in database.execute("SELECT * FROM models"):
-                _verify(checksum, text(facts), arrays)
-                models[name] = StoredModel(json.loads(facts), load(arrays))
-            rows = database.execute("SELECT source FROM members ORDER BY position")
-            return _stamps(database).training, models, [source for (source,) in rows]
+            rows = database.execute("SELECT * FROM models WHERE name != ?", [_MATCHER])
+            models = {row[0]: _model(*row) for row in rows}
+            return _stamps(database).training, models, _member_sources(database)
+
+    def model(self, name: str) -> StoredModel | None:
+        with self._open() as database:
+            row = database.execute("SELECT * FROM models WHERE name = ?", [name]).fetchone()
+            return _model(*row) if row else None
+
+    def matcher(self) -> StoredModel | None:
+        return self.model(_MATCHER)
+
+    def put_matcher(self, model: StoredModel | None) -> None:
+        """Replace ShapeMatcher's networks, or with None drop them."""
+        with self._open(write=True) as database:
+            _restamp(database, _MATCHER)
+            if model:
+                _put_model(database, _MATCHER, model)
+            else:
+                for table in ("models", "stamps"):
+                    database.execute(f"DELETE FROM {table} WHERE name = ?", [_MATCHER])
 
     def replace_training(
         self, models: dict[str, StoredModel], members: Iterable[tuple[str, bytes]]
     ) -> None:
-        """Members are sources with packed shapes. The examples stay."""
+        """Members are sources with packed shapes. Examples, added assets and the matcher stay."""
         with self._open(write=True) as database:
-            database.execute("DELETE FROM models")
+            database.execute("DELETE FROM models WHERE name != ?", [_MATCHER])
             database.execute("DELETE FROM members")
             for name, model in models.items():
-                facts, arrays = json.dumps(model.facts), _save(model.arrays)
-                row = (name, facts, _checksum(text(facts), arrays), arrays)
-                database.execute("INSERT INTO models VALUES (?, ?, ?, ?)", row)
+                _put_model(database, name, model)
             database.executemany(
                 "INSERT INTO members VALUES (?, CAST(? AS TEXT), ?, ?)",
                 (
-                    (n, text(name), _checksum(shape), shape)
-                    for n, (name, shape) in enumerate(members)
+                    (position, text(source), _checksum(source, shape), shape)
+                    for position, (source, shape) in enumerate(members)
                 ),
             )
             _restamp(database, "training")
 
     def member_shape(self, source: str) -> Shape:
         with self._open() as database:
-            query = "SELECT checksum, shape FROM members WHERE source = CAST(? AS TEXT)"
-            checksum, shape = self._row(database, query, source, "member")
-            _verify(checksum, shape)
-            return unpack_shape(shape, source)
+            return self._shape(database, "members", source)
 
     def examples(self) -> list[StoredExample]:
         """In the order in which they were first taught."""
@@ -94,54 +115,59 @@ class Store:
 
     def example(self, source: str) -> tuple[Shape, Labels]:
         with self._open() as database:
-            query = (
-                "SELECT checksum, names, labels, shape FROM examples WHERE source = CAST(? AS TEXT)"
-            )
-            checksum, names, labels, shape = self._row(database, query, source, "example")
-            _verify(checksum, text(names), labels, shape)
-            return unpack_shape(shape, source), Labels(json.loads(names), load(labels)["indices"])
+            return self._example(database, source)
 
     def put_example(self, shape: Shape, labels: Labels) -> StoredExample:
         """Add an example, or replace the one with the same source."""
-        example = StoredExample(shape.source, secrets.token_hex(8), labels.names)
-        names, blobs = (
-            json.dumps(labels.names),
-            (save({"indices": labels.indices}), pack_shape(shape)),
-        )
-        others = [other for other in self.examples() if other.source != shape.source]
-        parts = {name for each in (*others, example) for name in each.names}
-        check_limit(len(parts), MAX_PARTS, "parts", f"With {shape.source}, the library")
+        names, indices = json.dumps(labels.names), save({"indices": labels.indices})
+        contents = (names, indices, pack_shape(shape))
+        checksum = _checksum(shape.source, *contents)
         with self._open(write=True) as database:
-            _drop_derived_from(database, shape.source)
-            database.execute(
-                "INSERT OR REPLACE INTO examples VALUES ((SELECT position FROM examples"
-                " WHERE source = CAST(:source AS TEXT)), CAST(:source AS TEXT), :stamp, :names,"
-                " :checksum, :labels, :shape)",
-                {
-                    "source": text(shape.source),
-                    "stamp": example.stamp,
-                    "names": names,
-                    "checksum": _checksum(text(names), *blobs),
-                    "labels": blobs[0],
-                    "shape": blobs[1],
-                },
-            )
-            _restamp(database, "examples")
-        return example
+            stamp = _put(database, "examples", shape.source, names, checksum, *contents[1:])
+            parts = {name for example in _examples(database) for name in example.names}
+            check_limit(len(parts), MAX_PARTS, "parts", f"With {shape.source}, the library")
+        return StoredExample(shape.source, stamp, labels.names)
 
     def remove_example(self, source: str) -> None:
+        self._remove("examples", source)
+
+    def assets(self) -> list[StoredAsset]:
+        """Every shape, once for each source: the added assets, the members, then the examples."""
+        with self._open() as database:
+            members = dict.fromkeys(_member_sources(database), _stamps(database).training)
+            found = _stamp_of_each(database, "assets")
+            for more in (members, _stamp_of_each(database, "examples")):
+                found |= {source: stamp for source, stamp in more.items() if source not in found}
+            return [StoredAsset(*item) for item in found.items()]
+
+    def added_assets(self) -> list[str]:
+        with self._open() as database:
+            return list(_stamp_of_each(database, "assets"))
+
+    def asset_shape(self, source: str) -> Shape:
+        """The shape of one of `assets()`."""
+        with self._open() as database:
+            for table in ("assets", "members", "examples"):
+                if _find(database, f"SELECT 1 FROM {table}", source):
+                    return self._shape(database, table, source)
+            raise self._missing("assets", source)
+
+    def put_asset(self, shape: Shape) -> None:
+        """Add a shape to match against, or replace the added one with the same source."""
+        packed = pack_shape(shape)
+        checksum = _checksum(shape.source, packed)
         with self._open(write=True) as database:
-            _drop_derived_from(database, source)
-            query = "DELETE FROM examples WHERE source = CAST(? AS TEXT) RETURNING 1"
-            self._row(database, query, source, "example")
-            _restamp(database, "examples")
+            _put(database, "assets", shape.source, checksum, packed)
+
+    def remove_asset(self, source: str) -> None:
+        self._remove("assets", source)
 
     def derived(self, name: str) -> Arrays | None:
         """Arrays that were worked out before, unless they are gone or damaged."""
         with suppress(LibraryError), self._open() as database:
             query = "SELECT checksum, arrays FROM derived WHERE name = ?"
             for checksum, arrays in database.execute(query, [name]):
-                _verify(checksum, arrays)
+                _verify(checksum, name, arrays)
                 return load(arrays)
         return None
 
@@ -149,9 +175,11 @@ class Store:
         """Keep arrays for as long as the `owner` stamp lives. A read-only library keeps none."""
         data = _save(arrays)
         with suppress(LibraryError), self._open(write=True) as database:
-            if owner in {*_stamps(database), *(example.stamp for example in _examples(database))}:
-                row = (name, owner, _checksum(data), data)
-                database.execute("INSERT OR REPLACE INTO derived VALUES (?, ?, ?, ?)", row)
+            database.execute(
+                "INSERT OR REPLACE INTO derived SELECT ?, ?, ?, ? WHERE ? IN (SELECT stamp FROM"
+                " stamps UNION ALL SELECT stamp FROM examples UNION ALL SELECT stamp FROM assets)",
+                (name, owner, _checksum(name, data), data, owner),
+            )
 
     @contextmanager
     def _open(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -163,10 +191,50 @@ class Store:
                 raise
             raise damaged(self.path, error) from error
 
-    def _row(self, database: sqlite3.Connection, query: str, source: str, what: str) -> tuple:
-        for row in database.execute(query, [text(source)]).fetchall():
-            return row
-        raise LibraryError(f"{self.path.name} has no {what} {source}. Check the name.")
+    def _shape(self, database: sqlite3.Connection, table: str, source: str) -> Shape:
+        if table == "examples":
+            return self._example(database, source)[0]
+        if not (row := _find(database, f"SELECT checksum, shape FROM {table}", source)):
+            raise self._missing(table, source)
+        _verify(row[0], source, row[1])
+        return unpack_shape(row[1], source)
+
+    def _example(self, database: sqlite3.Connection, source: str) -> tuple[Shape, Labels]:
+        if not (
+            row := _find(database, "SELECT checksum, names, labels, shape FROM examples", source)
+        ):
+            raise self._missing("examples", source)
+        checksum, names, labels, shape = row
+        _verify(checksum, source, names, labels, shape)
+        return unpack_shape(shape, source), Labels(json.loads(names), load(labels)["indices"])
+
+    def _remove(self, table: _Table, source: str) -> None:
+        with self._open(write=True) as database:
+            _drop_derived_from(database, table, source)
+            query = f"DELETE FROM {table} {_WITH_SOURCE}"
+            if not database.execute(query, {"source": text(source)}).rowcount:
+                raise self._missing(table, source)
+            _restamp(database, table)
+
+    def _missing(self, table: str, source: str) -> LibraryError:
+        return LibraryError(f"{self.path.name} has no {table[:-1]} {source}. Check the name.")
+
+
+def _find(database: sqlite3.Connection, query: str, source: str) -> tuple | None:
+    return database.execute(f"{query} {_WITH_SOURCE}", {"source": text(source)}).fetchone()
+
+
+def _put(database: sqlite3.Connection, table: _Table, source: str, *columns: object) -> str:
+    """Write a row under a new stamp, which is returned. One that it replaces gives it its place."""
+    _drop_derived_from(database, table, source)
+    (position,) = _find(database, f"SELECT position FROM {table}", source) or (None,)
+    stamp, blanks = secrets.token_hex(8), ", ".join("?" * len(columns))
+    database.execute(
+        f"INSERT OR REPLACE INTO {table} VALUES (?, CAST(? AS TEXT), ?, {blanks})",
+        (position, text(source), stamp, *columns),
+    )
+    _restamp(database, table)
+    return stamp
 
 
 def _stamps(database: sqlite3.Connection) -> Stamps:
@@ -180,14 +248,33 @@ def _restamp(database: sqlite3.Connection, name: str) -> None:
     database.execute("INSERT OR REPLACE INTO stamps VALUES (?, ?)", [name, secrets.token_hex(8)])
 
 
+def _stamp_of_each(database: sqlite3.Connection, table: _Table) -> dict[str, str]:
+    return dict(database.execute(f"SELECT source, stamp FROM {table} ORDER BY position"))
+
+
+def _member_sources(database: sqlite3.Connection) -> list[str]:
+    return [row[0] for row in database.execute("SELECT source FROM members ORDER BY position")]
+
+
 def _examples(database: sqlite3.Connection) -> list[StoredExample]:
     rows = database.execute("SELECT source, stamp, names FROM examples ORDER BY position")
     return [StoredExample(source, stamp, tuple(json.loads(names))) for source, stamp, names in rows]
 
 
-def _drop_derived_from(database: sqlite3.Connection, source: str) -> None:
-    owner = "SELECT stamp FROM examples WHERE source = CAST(? AS TEXT)"
-    database.execute(f"DELETE FROM derived WHERE owner = ({owner})", [text(source)])
+def _model(name: str, facts: str, checksum: int, arrays: bytes) -> StoredModel:
+    _verify(checksum, name, facts, arrays)
+    return StoredModel(json.loads(facts), load(arrays))
+
+
+def _put_model(database: sqlite3.Connection, name: str, model: StoredModel) -> None:
+    facts, arrays = json.dumps(model.facts), _save(model.arrays)
+    row = (name, facts, _checksum(name, facts, arrays), arrays)
+    database.execute("INSERT OR REPLACE INTO models VALUES (?, ?, ?, ?)", row)
+
+
+def _drop_derived_from(database: sqlite3.Connection, table: _Table, source: str) -> None:
+    query = f"DELETE FROM derived WHERE owner = (SELECT stamp FROM {table} {_WITH_SOURCE})"
+    database.execute(query, {"source": text(source)})
 
 
 def _save(arrays: Arrays) -> bytes:
@@ -195,13 +282,13 @@ def _save(arrays: Arrays) -> bytes:
     return save({name: np.require(array, requirements="C") for name, array in arrays.items()})
 
 
-def _checksum(*blobs: bytes) -> int:
+def _checksum(*values: str | bytes) -> int:
     checksum = 0
-    for blob in blobs:
-        checksum = zlib.crc32(blob, checksum)
+    for value in values:
+        checksum = zlib.crc32(text(value) if isinstance(value, str) else value, checksum)
     return checksum
 
 
-def _verify(checksum: int, *blobs: bytes) -> None:
-    if _checksum(*blobs) != checksum:
+def _verify(checksum: int, *values: str | bytes) -> None:
+    if _checksum(*values) != checksum:
         raise ValueError("a checksum does not match")

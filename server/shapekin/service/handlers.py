@@ -1,6 +1,7 @@
 """What the server does for each request."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..wire import codec
@@ -108,9 +109,8 @@ class Handlers:
                     return library.teach_prototype(index, labels)
             case m.Forget(name, source):
                 with shelf.changing(name) as library:
-                    # Library.forget would take an unknown source for a path on this machine.
-                    if source not in [example.source for example in library.info().examples]:
-                        raise InputError(f"{name!r} has no example {source!r}. Check its name.")
+                    taught = [example.source for example in library.info().examples]
+                    _check_known(source, taught, f"{name!r} has no example")
                     return library.forget(source)
             case m.Segment(named, shape, method):
                 name = self._best_fit(shape) if named is None else shelf.find(named).name
@@ -131,6 +131,22 @@ class Handlers:
             case m.GetMemberShape(name, source):
                 with shelf.using(name) as library:
                     return library.member_shape(source)
+            case m.MatchScan(name, scan, options):
+                with shelf.using(name) as library:
+                    return library.match(scan, options)
+            case m.Canonicalize(name, shape):
+                with shelf.using(name) as library:
+                    return library.canonicalize(shape)
+            case m.GetRegions(name, shape):
+                with shelf.using(name) as library:
+                    return library.regions(shape)
+            case m.AddAsset(name, shape):
+                with shelf.changing(name, create=True) as library:
+                    return library.add_asset(shape)
+            case m.RemoveAsset(name, source):
+                with shelf.changing(name) as library:
+                    _check_known(source, library.info().assets, f"{name!r} has no added asset")
+                    return library.remove_asset(source)
         raise NotImplementedError(type(request).__name__)
 
     def _entries(self, wait_for_starters: bool = False) -> list[m.LibraryEntry]:
@@ -154,3 +170,9 @@ class Handlers:
             raise LibraryError("No library knows any parts yet. Teach one a labelled shape first.")
         # The user's own libraries come first, so they win a tie.
         return max(fits, key=fits.__getitem__)
+
+
+def _check_known(source: str, known: Sequence[str], refusal: str) -> None:
+    """Library would take an unknown source for a path on this machine."""
+    if source not in known:
+        raise InputError(f"{refusal} {source!r}. Check its name.")

@@ -9,8 +9,10 @@ from pathlib import Path
 from . import messages, transfers
 from .channel import Channel, Pending
 from .errors import ServerError, ShapekinError
+from .matches import Matches, MatchOptions
 from .messages import JobStatus, LibraryEntry, Method, Segmented, ServerStatus, Setting
 from .results import (
+    Canonical,
     LibraryInfo,
     Member,
     Progress,
@@ -86,6 +88,21 @@ class Client(Channel):
 
     def member_shape(self, library: str, source: str) -> Shape:
         return self.submit(messages.GetMemberShape(library, source)).result()
+
+    def match(self, library: str, scan: Shape, options: MatchOptions | None = None) -> Matches:
+        return self.submit(messages.MatchScan(library, scan, options or MatchOptions())).result()
+
+    def canonicalize(self, library: str, shape: Shape) -> Canonical:
+        return self.submit(messages.Canonicalize(library, shape)).result()
+
+    def regions(self, library: str, shape: Shape) -> Segmentation:
+        return self.submit(messages.GetRegions(library, shape)).result()
+
+    def add_asset(self, library: str, shape: Shape) -> None:
+        self.submit(messages.AddAsset(library, shape)).result()
+
+    def remove_asset(self, library: str, source: str) -> None:
+        self.submit(messages.RemoveAsset(library, source)).result()
 
     def train(
         self,

@@ -6,7 +6,9 @@ A library is named by the user's own text. No message carries a path on the serv
 from dataclasses import dataclass, field
 from typing import ClassVar, Generic, Literal, TypeVar
 
+from .matches import Matches, MatchOptions
 from .results import (
+    Canonical,
     LibraryInfo,
     Member,
     Progress,
@@ -224,6 +226,39 @@ class GetMemberShape(Request[Shape]):
     source: str
 
 
+@dataclass(frozen=True)
+class MatchScan(Request[Matches]):
+    library: str
+    scan: Shape
+    options: MatchOptions = field(default_factory=MatchOptions)
+
+
+@dataclass(frozen=True)
+class Canonicalize(Request[Canonical]):
+    library: str
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class GetRegions(Request[Segmentation]):
+    library: str
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class AddAsset(Request[None]):
+    """Creates the library if there is none of that name."""
+
+    library: str
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class RemoveAsset(Request[None]):
+    library: str
+    source: str
+
+
 # Training: OpenJob, any number of AddShapes, StartJob, then GetJob until it has finished
 
 
@@ -255,7 +290,7 @@ class GetJob(Request[JobStatus]):
 
 @dataclass(frozen=True)
 class CancelJob(Request[JobStatus]):
-    """The library stays as it was before the job."""
+    """The library stays as it was, unless its prototypes were saved and the matcher was next."""
 
     prompt = True
     job: str

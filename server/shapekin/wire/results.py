@@ -36,6 +36,10 @@ class LibraryInfo:
     dimensions: int
     parts: tuple[str, ...]
     examples: tuple[ExampleInfo, ...]
+    assets: tuple[str, ...] = ()
+    """The sources of the assets that were added for matching, without training."""
+    matcher: bool = False
+    """Whether it holds ShapeMatcher's trained networks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +101,21 @@ class Segmentation:
     """The nearest prototype, if the library is trained."""
     fit: float
     """From 1 to 0. Below POOR_FIT the shape is unlike anything in the library."""
+
+    @property
+    def poor_fit(self) -> bool:
+        return self.fit < POOR_FIT
+
+
+@dataclass(frozen=True, eq=False)
+class Canonical:
+    transform: np.ndarray
+    """(4, 4) rigid map from the caller's frame to the library's pose, for column vectors.
+
+    It takes the shape's centre to the origin, keeps its size, and never mirrors it.
+    """
+    fit: float
+    """From 1 to 0. Below POOR_FIT the shape is unlike the members, and its pose is a guess."""
 
     @property
     def poor_fit(self) -> bool:
