@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("lib")
 
 
 def written(folder="out"):
-    return sorted(path.name for path in Path(folder).iterdir())
+    return sorted(path.name for path in Path(folder).glob("[!.]*"))
 
 
 @pytest.mark.parametrize("method", ["combined", "prototype"])
@@ -111,6 +111,18 @@ def test_no_result_replaces_an_example_or_its_labels(shapekin, put_chair):
     assert written("in") == ["a.ply", "a.seg", "b.ply", "b.seg"]
 
 
+def test_among_the_inputs_only_untouched_results_are_replaced(shapekin, put_chair):
+    put_chair("in/a.ply")
+    put_chair("in/b.ply", 1, labelled=True)
+    own_labels = Path("in/b.seg").read_text()
+    assert "b.seg is not a result" in shapekin("segment lib in --out in", status=1).err
+    shapekin("segment lib in/a.ply --out in --method prototype")
+    corrected = Path("in/a.seg").read_text().replace("seat", "cushion")
+    Path("in/a.seg").write_text(corrected)
+    assert "Skipped 2" in shapekin("segment lib in --out in", status=1).err
+    assert (Path("in/a.seg").read_text(), Path("in/b.seg").read_text()) == (corrected, own_labels)
+
+
 def test_torchrun_ranks_share_the_inputs(shapekin, put_chair, monkeypatch):
     for name in ("in/x/a.ply", "in/y/a.ply", "in/z.ply"):
         put_chair(name)
@@ -128,4 +140,4 @@ def test_a_full_disk_stops_the_run_with_one_line(shapekin, put_chair, monkeypatc
     put_chair("a.ply")
     monkeypatch.setattr(Path, "write_bytes", full)
     assert "a.seg: No space left" in shapekin("segment lib a.ply --out out", status=1).err
-    assert written() == []
+    assert not list(Path("out").iterdir())

@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from ..wire.errors import ShapekinError
 from ..wire.version import VERSION
-from . import applying, doctor, inspecting, learning, serving
+from . import applying, doctor, inspecting, learning, matching, serving
 from .demo import demo
 from .evaluate import evaluate
 from .terminal import note
@@ -19,6 +19,13 @@ FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _COMMANDS = {
     "Learn": (learning.train, learning.suggest, learning.teach, learning.forget, learning.starters),
     "Apply": (applying.segment, applying.reconstruct),
+    "Match": (
+        matching.match,
+        matching.add,
+        matching.remove,
+        matching.canonicalize,
+        matching.regions,
+    ),
     "Inspect": (inspecting.info, inspecting.examples, inspecting.report),
     "Run": (serving.serve, doctor.doctor, demo),
 }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from .options import AsJson, Device, Inputs, LibraryPath, OutFolder
+from .options import AsJson, Device, Inputs, LibraryPath, OutFolder, PartsFormat
 
 if TYPE_CHECKING:
     from ..wire.shape import Shape
@@ -17,7 +17,7 @@ def segment(
     /,
     *,
     out: OutFolder,
-    format: Literal["seg", "ply", "glb"] = "seg",
+    format: PartsFormat = "seg",
     method: Literal["combined", "prototype"] = "combined",
     device: Device = None,
     as_json: AsJson = False,
@@ -25,35 +25,15 @@ def segment(
     """Give each shape the parts of the library's examples.
 
     Args:
-        format: seg has a part name a line, ply has colours and labels, glb an object a part.
         method: prototype is the paper's transfer: quicker, with rougher borders.
     """
-    import numpy as np
-
-    from ..files import write_glb, write_ply, write_seg
     from ..library import Library
-    from .batch import Outcome, run_batch
+    from .batch import Outcome, run_batch, write_parts
 
     library = Library(lib, device)
 
     def process(shape: "Shape", output: Path) -> Outcome:
-        result = library.segment(shape, method)
-        labels = result.labels
-        if format == "seg":
-            write_seg(output, labels)
-        else:
-            (write_ply if format == "ply" else write_glb)(output, shape, labels)
-        counts = np.bincount(labels.indices + 1)[1:].tolist()
-        parts = {name: count for name, count in zip(labels.names, counts, strict=False) if count}
-        fields = {
-            "parts": parts,
-            "confidence": float(result.confidence),
-            "straddling": result.straddling.tolist(),
-            "prototype": result.prototype,
-            "fit": float(result.fit),
-        }
-        summary = f"{', '.join(parts)}; confidence {result.confidence:.0%}"
-        return Outcome(fields, summary, bool(result.poor_fit))
+        return write_parts(output, shape, library.segment(shape, method))
 
     run_batch(library, inputs, out, f".{format}", "Segmenting", process, as_json)
 

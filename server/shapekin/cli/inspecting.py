@@ -36,6 +36,8 @@ def info(lib: LibraryPath, /, *, as_json: AsJson = False) -> None:
             "dimensions": about.dimensions,
             "examples": len(about.examples),
             "parts": ", ".join(about.parts) or "none: not taught",
+            "added assets": len(about.assets),
+            "matcher": "trained" if about.matcher else "not trained",
         }
     )
 

@@ -1,10 +1,10 @@
 """Commands that make and change a library."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
@@ -17,6 +17,10 @@ from .inspecting import example_line, info_record
 from .options import AsJson, Device, Inputs, LibraryPath
 from .terminal import Skipped, counted, note, progress_bar, say, show
 
+if TYPE_CHECKING:
+    from ..library import Library
+    from ..wire.shape import Shape
+
 _VARIANT = Parameter(group=Group("Variants of the model", sort_key=1))
 
 
@@ -28,6 +32,8 @@ def train(
     prototypes: int | None = None,
     dimensions: int | None = None,
     preset: Preset = "quick",
+    matcher: Annotated[bool | None, Parameter(negative="--no-matcher")] = None,
+    matcher_preset: Preset | None = None,
     settings: Path | None = None,
     seed: int | None = None,
     resume: bool = False,
@@ -49,6 +55,10 @@ def train(
         prototypes: How many prototypes. By default it follows the number of shapes.
         dimensions: How many sliders each prototype has. By default 5.
         preset: quick takes seconds, thorough minutes; paper is the paper's model and schedule.
+        matcher: Also train ShapeMatcher's networks, for match, canonicalize and regions. By
+            default the library keeps those that it has; --no-matcher drops them.
+        matcher_preset: On a processor, quick takes minutes and thorough, the default, a quarter of
+            an hour or more. paper needs a graphics card.
         settings: A TOML file that changes the preset. Options given here win over it.
         seed: Runs with the same seed repeat. By default 0.
         resume: Go on from where an interrupted run with the same arguments stopped.
@@ -77,6 +87,8 @@ def train(
             prototypes=prototypes,
             dimensions=dimensions,
             seed=seed,
+            matcher=matcher,
+            matcher_preset=matcher_preset,
             alignment=alignment,
             basis=basis,
             supervision=supervision,
@@ -87,6 +99,7 @@ def train(
         info, seconds = library.info(), time.monotonic() - start
         shapes = counted(info.members, "shape")
         line = f"{out}: {counted(info.prototypes, 'prototype')} from {shapes} in {seconds:.0f} s"
+        line += ", with a trained matcher" if info.matcher else ""
         show({**info_record(out, info), "skipped": skipped.count}, line, as_json)
         skipped.check(f"Learned from {shapes}")
 
@@ -143,31 +156,19 @@ def teach(
     Args:
         files: Shapes or folders. Labels come from a .seg beside each, or from its own groups.
     """
-    from ..files import find_shape_files, read_labels, read_shape
-    from ..library import Library
-    from ..wire.results import Progress
+    from ..files import read_labels
+    from .batch import take_into
 
-    paths, skipped = find_shape_files(files), Skipped()
-    # A new library is made only once there is something to put into it.
-    library = Library(lib, device) if lib.exists() else None
-    with progress_bar() as progress:
-        for done, path in enumerate(paths):
-            progress(Progress("Teaching", done, len(paths)))
-            try:
-                shape = read_shape(path)
-                labels = read_labels(path, shape)
-                if library is None:
-                    library = Library.create(lib, device)
-                    note(f"Made the new library {lib}.")
-                library.teach(shape, labels)
-            except InputError as error:
-                skipped.add(error)
-                continue
-            record = {"source": shape.source, "parts": labels.names}
-            show(record, example_line(str(path), labels.names), as_json)
-    summary = f"Taught {counted(len(paths) - skipped.count, 'example')}"
-    skipped.check(summary)
-    note(f"{summary}. The library's parts are: {', '.join(Library(lib, 'cpu').info().parts)}.")
+    def take(path: Path, shape: "Shape", library: Callable[[], "Library"]) -> None:
+        labels = read_labels(path, shape)
+        library().teach(shape, labels)
+        record = {"source": shape.source, "parts": labels.names}
+        show(record, example_line(str(path), labels.names), as_json)
+
+    taught = take_into(
+        lib, device, files, "Teaching", take, lambda n: f"Taught {counted(n, 'example')}"
+    )
+    note(f"The library's parts are: {', '.join(taught.info().parts)}.")
 
 
 def forget(lib: LibraryPath, sources: Annotated[list[str], Parameter(name="SOURCE")], /) -> None:
@@ -176,16 +177,12 @@ def forget(lib: LibraryPath, sources: Annotated[list[str], Parameter(name="SOURC
     Args:
         sources: The examples' files, or their names as `shapekin examples` lists them.
     """
-    from ..files import source_of
     from ..library import Library
+    from .batch import among
 
     library = Library(lib, "cpu")
-    known = {example.source for example in library.info().examples}
-    # All are checked first, so that a slip changes nothing.
-    names = dict.fromkeys(name if name in known else str(source_of(name)) for name in sources)
-    for name in names:
-        if name not in known:
-            raise InputError(f"{name} is no example of {lib}. `shapekin examples` lists them.")
+    taught = {example.source for example in library.info().examples}
+    names = among(sources, taught, f"is no example of {lib}. `shapekin examples` lists them.")
     for name in names:
         library.forget(name)
     note(f"Forgot {counted(len(names), 'example')}.")

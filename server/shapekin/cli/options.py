@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -11,6 +11,10 @@ Inputs = Annotated[
 ]
 OutFolder = Annotated[
     Path, Parameter(help="The folder for the results. Earlier results in it are replaced.")
+]
+PartsFormat = Annotated[
+    Literal["seg", "ply", "glb"],
+    Parameter(help="seg has a part name a line, ply has colours and labels, glb an object a part."),
 ]
 Device = Annotated[
     str | None, Parameter(help="cpu, cuda, cuda:1 or mps. By default a CUDA card if there is one.")

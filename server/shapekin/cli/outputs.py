@@ -1,8 +1,10 @@
 """Where results go, so that none replaces another, an input, or the user's own labels."""
 
+import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..files import label_paths, source_of
@@ -10,6 +12,7 @@ from ..library import Library
 from ..wire.errors import InputError
 
 _MOST_FOLDERS = 3
+_LEDGER = ".shapekin-results"
 
 
 def output_names(inputs: Sequence[Path], suffix: str) -> list[str]:
@@ -48,13 +51,19 @@ def _folded(name: str) -> str:
 
 
 class Protected:
-    """The files that no result may replace."""
+    """The files that no result may replace.
+
+    Among the inputs, a file of a result's name may be the user's own work, such as labels that
+    were never taught. So there a ledger keeps a digest of each result, and only those are replaced.
+    """
 
     def __init__(self, library: Library, inputs: Iterable[Path] = ()) -> None:
-        examples = [Path(example.source) for example in library.info().examples]
+        info, inputs = library.info(), [source_of(path) for path in inputs]
+        examples = [Path(example.source) for example in info.examples]
         kinds = {
             "a member of the library": [Path(member.source) for member in library.members()],
-            "an input": [source_of(path) for path in inputs],
+            "an asset of the library": [Path(source) for source in info.assets],
+            "an input": inputs,
             "an example": examples,
             "the labels of an example": [seg for path in examples for seg in label_paths(path)],
             "the library": [source_of(library.path)],
@@ -66,11 +75,40 @@ class Protected:
             if path.is_absolute()
             for key in _identities(path)
         }
+        self._input_folders = {path.parent for path in inputs}
+        self._ledgers: dict[Path, set[str]] = {}
+
+    @contextmanager
+    def writing(self, output: Path) -> Iterator[None]:
+        """Around the writing of a result, which is refused if it would replace the user's work."""
+        self.check(output)
+        ledger = source_of(output).with_name(_LEDGER)
+        among_inputs = ledger.parent in self._input_folders
+        if among_inputs and output.exists() and _digest(output) not in self._written(ledger):
+            raise InputError(
+                f"{output} is not a result as Shapekin left it, and stays as it is. "
+                "Delete it, or choose another --out."
+            )
+        yield
+        if among_inputs:
+            with ledger.open("a") as file:
+                file.write(f"{_digest(output)}\n")
+
+    def _written(self, ledger: Path) -> set[str]:
+        if ledger not in self._ledgers:
+            text = ledger.read_text(errors="replace") if ledger.exists() else ""
+            self._ledgers[ledger] = set(text.split())
+        return self._ledgers[ledger]
 
     def check(self, output: Path) -> None:
         for key in _identities(source_of(output)):
             if role := self._roles.get(key):
                 raise InputError(f"{output} is {role}, and stays as it is. Choose another --out.")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _identities(path: Path) -> list[Path | tuple[int, int]]:

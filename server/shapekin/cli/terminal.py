@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from ..wire.errors import ShapekinError
+from ..wire.errors import InputError, ShapekinError
 
 if TYPE_CHECKING:
     from ..wire.results import Progress
@@ -56,6 +56,13 @@ class Skipped:
     def add(self, error: ShapekinError) -> None:
         self.count += 1
         note(f"Skipped: {error}")
+
+    @contextmanager
+    def on_bad_input(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.add(error)
 
     def check(self, done: str) -> None:
         if self.count:

@@ -2,7 +2,7 @@
 
 from .atomic import replacing
 from .finding import find_shape_files
-from .reading import read_labels, read_shape, source_of
+from .reading import read_labels, read_shape, source_of, spelled_as
 from .seg import label_paths, write_seg
 from .writing import write_glb, write_ply
 
@@ -13,6 +13,7 @@ __all__ = [
     "read_shape",
     "replacing",
     "source_of",
+    "spelled_as",
     "write_glb",
     "write_ply",
     "write_seg",

@@ -1,6 +1,6 @@
 """From a path to a Shape and its Labels, or to an error that names the file and the remedy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,6 +38,11 @@ def source_of(path: str | Path) -> Path:
     """The one spelling of a file's path. A link keeps its name, as its labels lie beside it."""
     path = Path(path)
     return path.parent.resolve() / path.name
+
+
+def spelled_as(name: str | Path, sources: Collection[str]) -> str:
+    """The name if it is one of the sources, and otherwise the source that it has as a path."""
+    return str(name if str(name) in sources else source_of(name))
 
 
 def read_shape(path: str | Path) -> Shape:

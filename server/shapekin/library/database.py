@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from ..files import replacing
+from ..files.companions import journal_of
 from ..wire.errors import LibraryError
 
 FORMAT_VERSION = 1
@@ -38,12 +40,20 @@ def create(path: Path) -> None:
         if not path.stat().st_size:
             database.execute("PRAGMA auto_vacuum = FULL")  # retraining on less shrinks the file
         database.execute("BEGIN IMMEDIATE")
-        if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        if _is_blank(database):
             database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             for statement in _SCHEMA:
                 database.execute(statement)
         database.execute("COMMIT")
+
+
+def is_vacant(path: Path) -> bool:
+    """Whether there is no file, or only the blank one that a kill during `create` leaves."""
+    if not path.is_file():
+        return not path.exists()
+    with _connect(path, "rw") as database:
+        return _is_blank(database)
 
 
 @contextmanager
@@ -52,7 +62,7 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     if path.is_dir():
         raise LibraryError(f"{path} is a folder. Give the name of a .shapekin file.")
     if not path.exists():
-        raise LibraryError(f"There is no library at {path}. Train one, or check the name.")
+        raise _absent(path)
     with _connect(path, "rw") as database:
         database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         _check_format(database, path)
@@ -61,8 +71,10 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
 
 
 def copy(path: Path, target: Path) -> None:
-    with transaction(path) as database, _connect(target, "rwc") as other:
-        database.backup(other)
+    with replacing(target) as temporary:
+        with transaction(path) as database, _connect(temporary, "rwc", named=target) as other:
+            database.backup(other)
+        journal_of(target).unlink(missing_ok=True)
 
 
 def damaged(path: Path, reason: object) -> LibraryError:
@@ -75,8 +87,8 @@ def text(value: str) -> bytes:
 
 
 @contextmanager
-def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    uri = f"{path.absolute().as_uri()}?mode={mode}"
+def _connect(path: Path, mode: str, named: Path | None = None) -> Iterator[sqlite3.Connection]:
+    uri, path = f"{path.absolute().as_uri()}?mode={mode}", named or path
     try:
         with closing(
             sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)
@@ -90,15 +102,29 @@ def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
             raise _foreign(path) from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
             raise damaged(path, error) from error
+        if code == sqlite3.SQLITE_FULL:
+            raise LibraryError(
+                f"The disk is full, so {path} is unchanged. Free some space, and try again."
+            ) from error
+        if code == sqlite3.SQLITE_BUSY:
+            raise LibraryError(
+                f"{path} is locked by another program, and is unchanged. Close that program."
+            ) from error
+        if code == sqlite3.SQLITE_TOOBIG:
+            raise LibraryError(f"A shape is too large to keep in {path}. Decimate it.") from error
         raise LibraryError(
             f"{path} can't be used ({error}), and is unchanged. Check its folder's permissions "
             "and free space."
         ) from error
 
 
+def _is_blank(database: sqlite3.Connection) -> bool:
+    return not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+
+
 def _check_format(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise _foreign(path)
+        raise _absent(path) if _is_blank(database) else _foreign(path)
     version = database.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         raise LibraryError(
@@ -109,6 +135,10 @@ def _check_format(database: sqlite3.Connection, path: Path) -> None:
     found = database.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")
     if {sql for (sql,) in found} != set(_SCHEMA):
         raise damaged(path, "its tables are not a library's")
+
+
+def _absent(path: Path) -> LibraryError:
+    return LibraryError(f"There is no library at {path}. Train one, or check the name.")
 
 
 def _foreign(path: Path) -> LibraryError:

@@ -5,20 +5,24 @@ import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from shapekin_training.intake import ShapeLike
+from shapekin_training.matcher.settings import load_matcher_plan
 from shapekin_training.settings import load_settings
 from shapekin_training.trainer import CurvePoint
 
-from ..files import read_labels, read_shape, replacing, source_of
+from ..files import read_labels, read_shape, spelled_as
 from ..geometry.sampling import element_areas
 from ..linear.device import choose_device
 from ..linear.sample import sample_of
 from ..wire.errors import InputError, LibraryError
+from ..wire.matches import Matches, MatchOptions
+from ..wire.messages import Method
 from ..wire.results import (
+    Canonical,
     ExampleInfo,
     LibraryInfo,
     Member,
@@ -30,19 +34,14 @@ from ..wire.results import (
 )
 from ..wire.shape import UNKNOWN, Labels, Shape
 from . import database
-from .labelling import Labelling
 from .lessons import Lessons
-from .store import Stamps, Store
-from .trained import Trained, read_trained
+from .state import State
+from .store import Store
+from .trained import Trained
 from .training import prototype_shape, train_library
 
-Method = Literal["combined", "prototype"]
-
-
-class _State(NamedTuple):
-    stamps: Stamps
-    trained: Trained | None
-    labelling: Labelling
+if TYPE_CHECKING:
+    from .matcher import Matcher
 
 
 class Library:
@@ -59,7 +58,7 @@ class Library:
         self._store.stamps()
         self._lessons = Lessons(self._store)
         self._lock = threading.Lock()
-        self._state: _State | None = None
+        self._state: State | None = None
 
     @classmethod
     def create(cls, path: str | Path, device: str | None = None) -> "Library":
@@ -84,12 +83,14 @@ class Library:
     ) -> "Library":
         """Learn prototypes from shapes, files and folders. A library at `path` keeps its examples.
 
-        A bad input raises, or is passed to `on_bad_input` and skipped.
+        A bad input raises, or is passed to `on_bad_input` and skipped. `matcher=True` goes on to
+        train ShapeMatcher's networks; `matcher=False` drops those that the library has.
         """
         train_library(
             inputs,
             Path(path),
             load_settings(preset, settings_file, **settings),
+            load_matcher_plan(preset, settings_file, **settings),
             choose_device(device),
             resume=resume,
             log_dir=None if log_dir is None else Path(log_dir),
@@ -99,13 +100,23 @@ class Library:
         return cls(path, device)
 
     def info(self) -> LibraryInfo:
-        trained = self._current().trained
+        state = self._current()
+        trained = state.trained
         examples = tuple(ExampleInfo(each.source, each.names) for each in self._store.examples())
         parts = tuple(dict.fromkeys(name for example in examples for name in example.parts))
         members = len(trained.sources) if trained else 0
         count, _, dimensions = trained.space.percentiles.shape if trained else (0, 0, 0)
-        version = database.FORMAT_VERSION
-        return LibraryInfo(self.path.stem, version, members, count, dimensions, parts, examples)
+        return LibraryInfo(
+            self.path.stem,
+            database.FORMAT_VERSION,
+            members,
+            count,
+            dimensions,
+            parts,
+            examples,
+            assets=tuple(self._store.added_assets()),
+            matcher=bool(state.stamps.matcher),
+        )
 
     def suggest(self, count: int) -> list[str]:
         """The sources of the members that are most worth labelling next."""
@@ -121,9 +132,7 @@ class Library:
         """
         shape = _as_shape(shape)
         labels = read_labels(shape.source, shape) if labels is None else labels
-        if shape.source == Shape.source:  # unnamed examples must not replace each other
-            shape = replace(shape, source=f"shape {zlib.crc32(shape.vertices.data):08x}")
-        self._store.put_example(shape, _checked(labels, shape))
+        self._store.put_example(_named(shape), _checked(labels, shape))
         self._current().labelling.prepare()
 
     def teach_prototype(self, index: int, labels: Labels) -> None:
@@ -135,8 +144,8 @@ class Library:
 
     def forget(self, source: str | Path) -> None:
         """Remove an example, named by its source or by any path to its file."""
-        known = str(source) in {example.source for example in self._store.examples()}
-        self._store.remove_example(str(source if known else source_of(source)))
+        taught = [example.source for example in self._store.examples()]
+        self._store.remove_example(spelled_as(source, taught))
 
     def segment(self, shape: ShapeLike, method: Method = "combined") -> Segmentation:
         """A part for each polygon or point. The method "prototype" is the paper's transfer."""
@@ -164,6 +173,46 @@ class Library:
             raise LibraryError(f"{self.path.name} has no basis. Train it with some dimensions.")
         return space.sliders(_as_shape(shape))
 
+    def match(
+        self, scan: ShapeLike, options: MatchOptions | None = None, *, networks: bool = True
+    ) -> Matches:
+        """The assets that are closest to a partial scan in any pose, each fitted to it.
+
+        The assets are the members, the examples and the added ones. A trained matcher gives the
+        search further starts, unless `networks` is false.
+        """
+        state = self._current()
+        helped = networks and state.trained and state.stamps.matcher
+        propose = state.matcher.proposals if helped else None
+        return state.matching.match(_as_shape(scan), options or MatchOptions(), propose)
+
+    def prepare_matching(self, progress: Callable[[Progress], None] | None = None) -> None:
+        """Index the assets now. Otherwise the next match does, and keeps the index in the file."""
+        self._current().matching.prepare(progress)
+
+    def add_asset(self, shape: ShapeLike) -> None:
+        """Add a shape for scans to match, without training. Retraining keeps it."""
+        shape = _as_shape(shape)
+        _check_extent(shape)
+        self._store.put_asset(_named(shape))
+
+    def remove_asset(self, source: str | Path) -> None:
+        """Remove an added asset, named by its source or by any path to its file."""
+        self._store.remove_asset(spelled_as(source, self._store.added_assets()))
+
+    def canonicalize(self, shape: ShapeLike) -> Canonical:
+        """The rigid motion that stands a shape in the library's pose."""
+        return self.matcher().canonicalize(_as_shape(shape))
+
+    def regions(self, shape: ShapeLike) -> Segmentation:
+        """Regions that lie at the same place on every shape of the kind. They need no examples."""
+        return self.matcher().regions(_as_shape(shape))
+
+    def matcher(self) -> "Matcher":
+        """ShapeMatcher itself, for its own proposals."""
+        self._trained()
+        return self._current().matcher
+
     def prototypes(self) -> list[Prototype]:
         space, labelling = self._trained().space, self._current().labelling
         return [
@@ -188,17 +237,13 @@ class Library:
 
     def copy_to(self, path: str | Path) -> None:
         """A whole copy, even while others teach."""
-        with replacing(path) as temporary:
-            database.copy(self.path, temporary)
+        database.copy(self.path, Path(path))
 
-    def _current(self) -> _State:
+    def _current(self) -> State:
         with self._lock:
-            stamps, old = self._store.stamps(), self._state
-            if old and old.stamps == stamps:
-                return old
-            retrained = not old or old.stamps.training != stamps.training
-            trained = read_trained(self._store, self.device) if retrained else old and old.trained
-            self._state = _State(stamps, trained, Labelling(self._lessons, trained))
+            stamps = self._store.stamps()
+            if not self._state or self._state.stamps != stamps:
+                self._state = State(stamps, self._lessons, self.device, self._state)
             return self._state
 
     def _trained(self) -> Trained:
@@ -213,6 +258,18 @@ def _as_shape(shape: ShapeLike) -> Shape:
     return shape if isinstance(shape, Shape) else read_shape(shape)
 
 
+def _named(shape: Shape) -> Shape:
+    """Unnamed shapes must not replace each other."""
+    if shape.source != Shape.source:
+        return shape
+    return replace(shape, source=f"shape {zlib.crc32(shape.vertices.data):08x}")
+
+
+def _check_extent(shape: Shape) -> None:
+    """Sampling refuses a shape that has no area or no size."""
+    sample_of(shape, 256)
+
+
 def _checked(labels: Labels, shape: Shape) -> Labels:
     """The labels without their unused names, if they and the shape can teach something."""
     if len(labels.indices) != shape.element_count:
@@ -220,7 +277,7 @@ def _checked(labels: Labels, shape: Shape) -> Labels:
             f"{shape.source} needs {shape.element_count:,} labels, one for each "
             f"{'point' if shape.is_cloud else 'polygon'}, and was given {len(labels.indices):,}."
         )
-    sample_of(shape, 256)
+    _check_extent(shape)
     used = np.unique(labels.indices[(labels.indices != UNKNOWN) & (element_areas(shape) > 0)])
     if not len(used):
         raise InputError(f"{shape.source} has nothing labelled. Label at least one part.")

@@ -13,8 +13,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from shapekin_training.matcher import settings as matcher_settings
 from shapekin_training.settings import Settings, load_settings
 
+from ..files.companions import checkpoints_of
 from ..wire.errors import InputError, LibraryError, ServerError
 from ..wire.limits import IDLE_SECONDS, MAX_JOB_SHAPES, MAX_JOBS, check_limit
 from ..wire.messages import JobStatus, OpenJob
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _FINISHED_JOBS_KEPT = 64
 _STALE_SECONDS = 60
+_SETTINGS = {*(setting.name for setting in fields(Settings)), *matcher_settings.NAMES}
 
 
 @dataclass
@@ -58,9 +61,10 @@ class Jobs:
     def open(self, request: OpenJob) -> JobStatus:
         file_name(request.library)
         # Only these reach Library.train, whose other arguments include paths.
-        if unknown := request.settings.keys() - {setting.name for setting in fields(Settings)}:
+        if unknown := request.settings.keys() - _SETTINGS:
             raise InputError(f"There is no training setting {min(unknown)!r}. Check its spelling.")
         load_settings(request.preset, None, **request.settings)
+        matcher_settings.load_matcher_plan(request.preset, None, **request.settings)
         identifier = secrets.token_hex(8)
         job = _Job(
             request, JobStatus(identifier, request.library, "open"), self._scratch / identifier
@@ -151,7 +155,9 @@ class Jobs:
         # Uploads arrive in any order; sorting makes the result repeatable.
         files = [path for _, path in sorted(job.shapes, key=lambda shape: shape[0])]
         target = self._shelf.training_path(request.library)
-        order = trainer.Order(files, target, request.preset, request.settings, self._device)
+        order = trainer.Order(
+            files, target, job.folder, request.preset, request.settings, self._device
+        )
         context = multiprocessing.get_context("spawn")
         reports, child_end = context.Pipe(duplex=False)
         process = context.Process(target=trainer.train, args=(order, child_end), name="trainer")
@@ -167,12 +173,13 @@ class Jobs:
             while True:
                 self._take_report(job, *reports.recv())
         process.join()
-        target.with_name(f"{target.name}.checkpoint").unlink(missing_ok=True)  # Jobs never resume.
+        for checkpoint in checkpoints_of(target):  # Jobs never resume.
+            checkpoint.unlink(missing_ok=True)
         self._finish(
             job,
             state="failed",
-            error=f"Training stopped unexpectedly (exit code {process.exitcode}), and the library "
-            "is unchanged. It may have run out of memory: see the server's log.",
+            error=f"Training stopped unexpectedly (exit code {process.exitcode}), and no example "
+            "is lost. It may have run out of memory: see the server's log.",
         )
 
     def _take_report(self, job: _Job, kind: str, content: Any) -> None:

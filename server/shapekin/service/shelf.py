@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..files import replacing
+from ..files.companions import journal_of
 from ..wire.errors import LibraryError
 from .engine import Engine
 from .home import Home
@@ -87,6 +88,7 @@ class Shelf:
         path = self._folder / file_name(name)
         if key_of(name) in self._own():
             raise LibraryError(f"There is a library named {name!r} already. Choose another name.")
+        journal_of(path).unlink(missing_ok=True)
         return path
 
     def adopt(self, file: Path, name: str) -> None:
@@ -111,7 +113,7 @@ class Shelf:
         with self._reserving(name):
             path = self._own_path(name, "deleted")
             path.unlink()
-            path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+            journal_of(path).unlink(missing_ok=True)
 
     def _own(self) -> dict[str, Item]:
         paths = (path for path in self._folder.glob(f"[!.]*{SUFFIX}") if path.is_file())

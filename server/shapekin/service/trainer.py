@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -11,15 +12,16 @@ from pathlib import Path
 import msgpack
 
 from ..wire import codec
-from ..wire.errors import ShapekinError
 from ..wire.messages import Setting
 from ..wire.shape import Shape
+from .faults import as_user_error
 
 
 @dataclass(frozen=True)
 class Order:
     shape_files: list[Path]
     library_file: Path
+    scratch: Path
     preset: str
     settings: dict[str, Setting]
     device: str | None
@@ -34,6 +36,7 @@ def train(order: Order, reports: Connection) -> None:
     # Ctrl+C in the server's terminal must not save half-trained networks over a library.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    tempfile.tempdir = str(order.scratch)
     from ..library import Library
 
     shapes = (codec.decode(msgpack.unpackb(path.read_bytes()), Shape) for path in order.shape_files)
@@ -47,8 +50,8 @@ def train(order: Order, reports: Connection) -> None:
             on_bad_input=lambda error: reports.send(("skipped", str(error))),
             **order.settings,
         )
-    except ShapekinError as error:
-        reports.send(("failed", str(error)))
+    except Exception as error:
+        reports.send(("failed", str(as_user_error(error, "training"))))
     else:
         reports.send(("done", ""))
 

@@ -88,6 +88,20 @@ class Sliders:
 
 
 @dataclass(frozen=True, eq=False)
+class Spots:
+    """Small pieces of the polygons that hold more than one part. They show where borders run."""
+
+    points: np.ndarray
+    """(N, 3) float64, in the caller's frame."""
+    polygons: np.ndarray
+    """(N,) int32."""
+    parts: np.ndarray
+    """(N,) int32 positions in the labels' names."""
+    areas: np.ndarray
+    """(N,) float32, in any one unit."""
+
+
+@dataclass(frozen=True, eq=False)
 class Segmentation:
     labels: Labels
     """A part for every element. These are the authority; the weights follow them."""
@@ -101,6 +115,7 @@ class Segmentation:
     """The nearest prototype, if the library is trained."""
     fit: float
     """From 1 to 0. Below POOR_FIT the shape is unlike anything in the library."""
+    spots: Spots | None = None
 
     @property
     def poor_fit(self) -> bool:

@@ -30,6 +30,10 @@ def download_library(library: str, path: str | Path) -> Steps[None]:
                 transfer = yield OpenExport(library)
                 for offset in range(0, transfer.size, TRANSFER_CHUNK_BYTES):
                     file.write((yield ReadChunk(transfer.id, offset)))
+                file.flush()
+                os.fsync(file.fileno())
+            # SQLite would replay what a kill left of the old file's last write onto the new one.
+            Path(f"{path}-journal").unlink(missing_ok=True)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
