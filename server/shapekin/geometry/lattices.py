@@ -20,7 +20,7 @@ CONTROLS = 12
 CONTROL_PLACES = (np.arange(CONTROLS) - 1) * 2 / (CONTROLS - 3) - 1
 
 _TABLE_STEPS = 1024
-_STRETCH, _SLIDE, _BEND = 0.2, 0.08, 0.05
+_SLIDE, _BEND = 0.08, 0.05
 _LOPSIDED = 0.15  # how much softness is left to a mode that breaks a mirror symmetry
 
 
@@ -48,7 +48,10 @@ class Modes(NamedTuple):
 
 @cache
 def softest_modes(count: int, mirrors: tuple[bool, ...]) -> Modes:
-    """For a shape that is symmetric across the axes marked in `mirrors`. The shift comes first."""
+    """For a shape that is symmetric across the axes marked in `mirrors`.
+
+    Plain shifts and stretches are left out: they belong to the pose.
+    """
     orders = np.indices((CONTROLS,) * 3).reshape(3, -1).T
     chosen, softness = [], []
     for axis in range(3):
@@ -56,9 +59,9 @@ def softest_modes(count: int, mirrors: tuple[bool, ...]) -> Modes:
         across = orders.sum(axis=1) - own
         sizes = _BEND * np.prod(np.maximum(orders, 1) ** -1.0 * np.where(orders, 0.8, 1), axis=1)
         # Sliding whole slices along their axis keeps boards flat and legs straight.
-        sizes[across == 0] = [10.0, _STRETCH, *(_SLIDE / np.arange(1, CONTROLS - 1))]
+        sizes[across == 0] = [0, 0, *(_SLIDE / np.arange(1, CONTROLS - 1))]
         breaks = (orders % 2 != (np.arange(3) == axis)) & mirrors
-        sizes[1:] *= np.where(breaks.any(axis=1), _LOPSIDED, 1)[1:]
+        sizes *= np.where(breaks.any(axis=1), _LOPSIDED, 1)
         best = np.argsort(-sizes, kind="stable")[:count]
         chosen.append(orders[best])
         softness.append(sizes[best])

@@ -11,15 +11,17 @@ import numpy as np
 from ..geometry.orientation import CUBE_TURNS
 from .fields import grid_places
 from .sketches import SIGNATURE_SIZE, Sketch
+from .standing import ups_of
 
 _PROPORTION_WEIGHT = 1.2
 _ELECTORATE = 400
 
 
 class Catalogue:
-    def __init__(self, sources: Sequence[str], sketches: Sequence[Sketch]):
-        self.sources = list(sources)
-        self.stacked = Sketch(*map(np.stack, zip(*sketches, strict=True)))
+    def __init__(self, sources: Sequence[str], stacked: Sketch):
+        self.sources, self.stacked = list(sources), stacked
+        self.positions = {source: asset for asset, source in enumerate(sources)}
+        self.ups = ups_of(stacked.leaning, stacked.rotation)
         proportions = _PROPORTION_WEIGHT * np.log(self.stacked.halves + 0.1)
         self._signatures = np.hstack([self.stacked.signature, proportions], dtype=np.float32)
         self._lengths = np.square(self._signatures).sum(axis=1)
@@ -36,7 +38,10 @@ class Catalogue:
         count = min(len(self), int(np.clip(1.3 * len(self) ** 0.5, 24, 96)))
         voters = np.random.default_rng(0).permutation(len(self))[:_ELECTORATE]
         gaps = np.concatenate(
-            [self._gaps(some, voters).min(axis=1) for some in np.array_split(voters, 8)]
+            [
+                self._gaps(some, voters).min(axis=1)
+                for some in np.array_split(voters, 1 + len(voters) // 50)
+            ]
         )
         chosen: list[int] = []
         served = np.full(len(voters), gaps.max())

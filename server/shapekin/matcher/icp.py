@@ -33,6 +33,7 @@ def register(
     poses: Any,
     assets: tuple[np.ndarray, np.ndarray, np.ndarray],
     scan: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    room: tuple[np.ndarray, np.ndarray],
     up: np.ndarray,
     stiffness: float,
     count: int,
@@ -41,10 +42,12 @@ def register(
     """Improve `poses[start:stop]` in place, on `count` points of each side, and score them.
 
     `assets` are points, halves and fields. `scan` is points, reach, field, and the blinds' axes and
-    depths. Poses turn only about `up`, unless it is zero. `stiffness` resists unequal scales.
+    depths. `room` is walls and bands. Poses turn only about `up`, unless it is zero. `stiffness`
+    resists unequal scales.
     """
     points, halves, fields = assets
     scan_points, scan_reach, scan_field, blind_axes, blind_depths = scan
+    walls, bands = room
     rows = np.empty((_UNKNOWNS + 1, 2 * count), _f)
     system = np.empty((_UNKNOWNS, _UNKNOWNS + 1), _f)
     scan_grid = _grid((scan_reach[0], scan_reach[1], scan_reach[2]), _f(0), len(scan_field))
@@ -73,7 +76,10 @@ def register(
                 y = _times(_row(own, i), s)
                 x = (_dot(r0, y) + t[0], _dot(r1, y) + t[1], _dot(r2, y) + t[2])
                 column, row = _pixel(_dot(_row(axes, 0), x)), _pixel(_dot(_row(axes, 1), x))
-                if _dot(_row(axes, 2), x) <= depths[column, row]:
+                seen = _dot(_row(axes, 2), x) <= depths[column, row]
+                for wall in range(len(walls)):
+                    seen &= abs(_dot(_row(walls, wall), x) + walls[wall, 3]) >= bands[wall]
+                if seen:
                     distance, slope = _look_up(scan_field, scan_grid, x)
                     backward += _add_row(rows, used, y, _mix(r0, r1, r2, slope), distance)
                     used += 1

@@ -5,6 +5,7 @@ resemble their own, and the best of those hand theirs on. So the work hardly gro
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -21,21 +22,33 @@ _RIGID = 100.0
 _HIDING = 0.5
 _MOMENT_POINTS = 48
 _SEEN_SHARES = (0.75, 0.5)
+_ADRIFT = 1.0
 _SEEDS = 24
 _HEIRS = 48
 _LEVEL = np.cos(np.radians(20))
+
+
+class Stances(NamedTuple):
+    ups: np.ndarray
+    """(B, 3) the way up in the scan that each asset must take, or zeros."""
+    floors: np.ndarray
+    """(B, 4) planes."""
+    heights: np.ndarray
+    """(B,) of its feet above the floor. Infinite without one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     catalogue: Catalogue
     scan: Scan
-    give: float
-    """How far assets may deform: 0 not at all, 1 as usual."""
-    ups: np.ndarray
-    """(A, 3) the way up in each asset's box."""
+    flexibility: float
     upright: np.ndarray | None
     """(3,) the way up in the scan, if assets must keep to it."""
+
+    @property
+    def stiffness(self) -> float:
+        """How strongly unequal scales are resisted."""
+        return min(_STIFFNESS / max(self.flexibility, 1e-3) ** 2, _RIGID)
 
     def glance(self) -> float:
         """Roughly the best cost, in a fraction of the time."""
@@ -62,8 +75,9 @@ class Search:
             poses,
             (stacked.points, stacked.halves, stacked.field),
             (scan.points, scan.reach, scan.field, scan.blinds.axes, scan.blinds.depths),
+            (scan.room.walls, scan.room.bands),
             np.zeros(3, np.float32) if self.upright is None else self.upright.astype(np.float32),
-            min(_STIFFNESS / max(self.give, 1e-3) ** 2, _RIGID),
+            self.stiffness,
             points,
             steps,
         )
@@ -71,30 +85,32 @@ class Search:
 
     def merits(self, poses: Poses) -> np.ndarray:
         """(B,) costs, raised for all that makes a placement less likely. The lowest is best."""
-        costs = poses.costs + _STIFFNESS / max(self.give, 0.3) ** 2 * poses.distortions
+        costs = poses.costs + _STIFFNESS / max(self.flexibility, 0.3) ** 2 * poses.distortions
         return np.nan_to_num(costs * self.handicaps(poses), nan=np.inf)
 
     def handicaps(self, poses: Poses) -> np.ndarray:
         """(B,) factors. Hiding must cost something, or any asset would match by one corner."""
         hiding = _HIDING * poses.hidden + 4 * np.maximum(poses.hidden - 0.6, 0)
         handicaps = self.scan.blinds.handicaps[poses.blinds] * np.exp(hiding)
-        if len(self.scan.walls):
-            handicaps *= 1 + np.minimum(2 * np.abs(self.floors(poses)[1]), 0.5)
+        if len(self.scan.room.walls):
+            handicaps *= 1 + np.minimum(2 * np.abs(self.stances(poses).heights), _ADRIFT)
         return handicaps
 
-    def floors(self, poses: Poses) -> tuple[np.ndarray, np.ndarray]:
-        """(B, 4) the wall that is most like a floor to each, and (B,) its height above that.
-
-        The height is infinite where the asset is not level with any.
-        """
-        ups, walls = self.ups[poses.assets], self.scan.walls
+    def stances(self, poses: Poses) -> Stances:
+        """How each stands on the wall that is most like a floor to it, if it is near to that."""
+        count, walls = len(poses.assets), self.scan.room.walls
+        goals = np.zeros((count, 3)) + (0 if self.upright is None else self.upright)
         if not len(walls):
-            return np.zeros((len(ups), 4)), np.full(len(ups), np.inf)
+            return Stances(goals, np.zeros((count, 4)), np.full(count, np.inf))
+        ups, halves = self.catalogue.ups[poses.assets], self.catalogue.stacked.halves[poses.assets]
         cosines = np.einsum("bij,bj->bi", poses.rotations, ups) @ walls[:, :3].T
         floors = walls[cosines.argmax(axis=1)]
-        legs = (np.abs(ups) * poses.scales * self.catalogue.stacked.halves[poses.assets]).sum(axis=1)
+        legs = (np.abs(ups) * poses.scales * halves).sum(axis=1)
         heights = (poses.shifts * floors[:, :3]).sum(axis=1) + floors[:, 3] - legs
-        return floors, np.where(cosines.max(axis=1) > _LEVEL, heights, np.inf)
+        standing = (cosines.max(axis=1) > _LEVEL) & (np.abs(heights) < legs)
+        if self.upright is None:
+            goals[standing] = floors[standing, :3]
+        return Stances(goals, floors, np.where(standing, heights, np.inf))
 
     def _narrow(self, starts: Poses) -> Poses:
         poses = self.settle(starts, 32, 2)
@@ -158,7 +174,7 @@ class Search:
         boxes = np.abs(turns) @ (seeds.scales * halves[seeds.assets])[:, None, :, None]
         logs = np.log(boxes[..., 0] / halves[assets])
         mean = logs.mean(axis=2, keepdims=True)
-        scales = np.exp(mean + (logs - mean) * min(2 * self.give, 1))
+        scales = np.exp(mean + (logs - mean) * min(2 * self.flexibility, 1))
         rotations = seeds.rotations[:, None] @ turns.swapaxes(2, 3)
         heirs = poses_of(assets, seeds.blinds[:, None], rotations, seeds.shifts[:, None], scales)
         return self._stood(heirs)
@@ -167,7 +183,7 @@ class Search:
         """If they must be upright: those that are less than a quarter turn off, set straight."""
         if self.upright is None:
             return poses
-        ups = np.einsum("bij,bj->bi", poses.rotations, self.ups[poses.assets])
+        ups = np.einsum("bij,bj->bi", poses.rotations, self.catalogue.ups[poses.assets])
         near = ups @ self.upright > 0.5
         poses = poses.take(near)
         poses.rotations[:] = turns_onto(ups[near], self.upright) @ poses.rotations

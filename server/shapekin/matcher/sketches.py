@@ -1,5 +1,6 @@
 """What the search keeps of an asset: some 20 kB, whatever the size of its mesh."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from ..geometry.orientation import outline_of
 from ..geometry.sampling import sample_surface, spread_order
 from ..wire.shape import Shape
 from .fields import distance_field, distances_to, grid_places
+from .standing import leaning_of
 
-VERSION = 1
+VERSION = 2
 """Sketches of another version are made again."""
 POINTS = 384
 FIELD_SIZE = 24
@@ -45,6 +47,9 @@ class Sketch(NamedTuple):
     """Distances over the box and FIELD_MARGIN around it."""
     signature: np.ndarray
     """(SIGNATURE_SIZE³,) coarse distances with the box made a cube: close for similar assets."""
+    leaning: np.ndarray
+    """Evidence of how it was modelled: above zero with Z up, below with Y up."""
+    is_cloud: np.ndarray
 
     @property
     def frame(self) -> Frame:
@@ -65,7 +70,8 @@ class Facets(NamedTuple):
 
 
 def sketch_of(shape: Shape) -> Sketch:
-    dense = sample_surface(shape, _DENSE_POINTS).points
+    count = min(_DENSE_POINTS, len(shape.vertices)) if shape.is_cloud else _DENSE_POINTS
+    dense = sample_surface(shape, count).points
     rough = frame_of(dense, source=shape.source)
     rotation, mirrors = _own_axes(rough.inward(dense))
     used = shape.vertices if shape.is_cloud else shape.vertices[np.unique(shape.triangles)]
@@ -87,6 +93,8 @@ def sketch_of(shape: Shape) -> Sketch:
         facets.normals.astype(np.float16),
         distance_field(dense, halves + FIELD_MARGIN, FIELD_SIZE),
         np.minimum(signature, 0.6).astype(np.float16),
+        np.array(leaning_of(frame.outward(dense), shape.source), np.float32),
+        np.array(shape.is_cloud),
     )
 
 
@@ -94,7 +102,7 @@ def facets_of(shape: Shape, frame: Frame, count: int) -> Facets:
     """`count` points in spread order."""
     samples = sample_surface(shape, 2 * count)
     points = frame.inward(samples.points)
-    chosen = spread_order(points)[:count]
+    chosen = spread_order(points, count)
     if shape.is_cloud:
         normals = local_planes(KDTree(points), points[chosen]).normals
         corners, shares = np.stack([points[chosen]] * 3), np.full((3, count), 1 / 3)
@@ -129,12 +137,11 @@ def _own_axes(cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _mirrors(cloud: np.ndarray) -> np.ndarray:
     cloud = cloud - (cloud.min(axis=0) + cloud.max(axis=0)) / 2
-    probes, rest = cloud[:256], cloud[256:]
+    probes, rest = np.split(cloud, [min(256, len(cloud) // 2)])
     images = probes * np.concatenate([np.ones((1, 3)), 1 - 2 * np.eye(3)])[:, None]
     gaps = distances_to(rest, images.reshape(-1, 3)).reshape(4, -1).mean(axis=1)
     return gaps[1:] < _MIRROR_GAP * gaps[0] + 0.004
 
 
-def pack_sketch(shape: Shape) -> bytes:
-    """What a library stores beside a member's mesh."""
-    return b"".join(field.tobytes() for field in sketch_of(shape))
+def stacked(sketches: Iterable[Sketch]) -> Sketch:
+    return Sketch(*map(np.stack, zip(*sketches, strict=True)))

@@ -16,7 +16,12 @@ def spline_weights(places: np.ndarray, controls: int) -> np.ndarray:
     spans = (np.clip(places, -1, 1)[..., None] + 1) * ((controls - 3) / 2)
     gaps = np.abs(spans + 1 - np.arange(controls, dtype=places.dtype))
     far, near = np.maximum(2 - gaps, 0), np.maximum(1 - gaps, 0)
-    return (far * far * far - 4 * near * near * near) / 6
+    weights = (far * far * far - 4 * near * near * near) / 6
+    # Past either end the spline goes on straight, as a subdivision cage needs.
+    for end, beyond in ((0, np.minimum(places + 1, 0)), (controls - 3, np.maximum(places - 1, 0))):
+        weights[..., end] -= beyond * ((controls - 3) / 4)
+        weights[..., end + 2] += beyond * ((controls - 3) / 4)
+    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,7 @@ class Lattice:
     """(C, C, C, 3) how far each control point has moved, in the points' own coordinates."""
 
     def displacements(self, points: np.ndarray) -> np.ndarray:
-        """(V, 3) for (V, 3) points. Outside the box they move like the nearest place on it."""
+        """(V, 3) for (V, 3) points, also outside the box."""
         controls = len(self.offsets)
         slabs = self.offsets.reshape(controls, -1).astype(np.float32)
         result = np.empty((len(points), 3))

@@ -1,0 +1,51 @@
+"""A fit in the search's own terms, turned into an answer in the caller's."""
+
+import numpy as np
+
+from ..geometry.frames import Frame
+from ..geometry.lattices import CONTROL_PLACES, softest_modes
+from ..wire.lattice import Lattice
+from ..wire.matches import Match
+from ..wire.shape import Shape
+from .fitting import Fits
+from .search import Search, turns_onto
+from .sketches import Sketch
+
+_POOR_COST = 0.03
+
+
+def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
+    """From a single fit. `outer` leads from the points that were searched back to the caller's."""
+    poses, stance = fit.poses, search.stances(fit.poses)
+    sketch, up = search.catalogue.sketch(poses.assets[0]), search.catalogue.ups[poses.assets[0]]
+    size = float(np.exp(np.log(poses.scales[0]).mean()))
+    stretch = poses.scales[0] / size if search.flexibility else np.ones(3)
+    lattice = _lattice(sketch, stretch, fit.coefficients[0] * (search.flexibility > 0))
+
+    rotation = poses.rotations[0].astype(np.float64)
+    if stance.ups.any():
+        rotation = turns_onto((rotation @ up)[None], stance.ups)[0] @ rotation
+    left, _, right = np.linalg.svd(rotation)
+    placement = Frame(poses.shifts[0], size, (left @ right).T).outward_matrix()
+    to_scan = placement @ np.linalg.inv(sketch.frame.outward_matrix())
+    on_floor = bool(np.isfinite(stance.heights[0]))
+    if on_floor:
+        floor, used = stance.floors[0], _used_vertices(asset)
+        bent = (used + lattice.displacements(used)) @ to_scan[:3, :3].T + to_scan[:3, 3]
+        to_scan[:3, 3] -= floor[:3] * (bent @ floor[:3] + floor[3]).min()
+    transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
+    score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 2)
+    distance = float(np.sqrt(fit.misses[0]) * search.scan.frame.scale * outer.scale)
+    return Match(asset, transform, lattice, score, distance, on_floor)
+
+
+def _used_vertices(asset: Shape) -> np.ndarray:
+    return asset.vertices if asset.is_cloud else asset.vertices[np.unique(asset.triangles)]
+
+
+def _lattice(sketch: Sketch, stretch: np.ndarray, coefficients: np.ndarray) -> Lattice:
+    modes = softest_modes(coefficients.shape[1], tuple(sketch.mirrors))
+    rest = np.stack(np.meshgrid(*[CONTROL_PLACES] * 3, indexing="ij"), axis=-1)
+    offsets = (stretch * (rest + modes.offsets(coefficients)) - rest) * sketch.halves
+    to_box = np.linalg.inv(sketch.frame.outward_matrix())[:3] / sketch.halves[:, None]
+    return Lattice(to_box, offsets @ (sketch.rotation * sketch.scale))
