@@ -9,10 +9,10 @@ from shapekin.kernels import chamfer_distance, nearest
 from shapekin.matcher.networks.encoder import Encoder, Encoding
 from shapekin.matcher.networks.heads import Decoder, Regions, token_gaps
 from shapekin.matcher.networks.model import Reading, ShapeMatcher, cage_weights
+from shapekin.matcher.networks.poses import SAME_POSE
 
 NOISE = 0.025
 _ERROR_UNIT = 0.025
-_SAME_POSE = 0.8  # a mean cosine between axes; about 45 degrees
 
 
 def anchored_pose_loss(encoding: Encoding, decoder: Decoder, complete: Tensor) -> Tensor:
@@ -96,7 +96,7 @@ def consistency_loss(
     count = misses.shape[1]
     pairs = (misses[:, None] - misses[:, :, None]).square().mean() * count / (count - 1)
     # Where the branches see a symmetric shape from opposite ends, both are right.
-    agreed = (own.rotation * taught.rotation).sum(2).mean(1) > _SAME_POSE
+    agreed = (own.rotation * taught.rotation).sum(2).mean(1) > SAME_POSE
     true_memberships = teacher.memberships_at(part)
     unlike = 1 - cosine_similarity(student.regions.memberships, true_memberships, dim=2)
     regions = (unlike.mean(1) * agreed).mean()

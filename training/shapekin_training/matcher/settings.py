@@ -14,12 +14,13 @@ from ..settings import MATCHER, between, changes_in, check_fields
 class MatcherSettings:
     """The defaults are the `thorough` preset. docs/shapematcher.md explains each one."""
 
-    points: int = between(128, 16, 16384)
-    surface_points: int = between(1024, 64, 65536)
+    points: int = between(96, 16, 16384)
+    surface_points: int = between(2048, 64, 65536)
     spread: bool = True
     neighbours: int = between(6, 2, 256)
     regions: int = between(12, 2, 64)
     edge_width: int = between(12, 1, 8192)
+    moment_width: int = between(8, 0, 8192)
     context_widths: tuple[int, ...] = between((24,), 1, 8192)
     pooled_widths: tuple[int, ...] = between((32,), 1, 8192)
     mixing_widths: tuple[int, ...] = between((24, 24), 1, 8192)
@@ -30,10 +31,10 @@ class MatcherSettings:
     decoder_widths: tuple[int, ...] = between((24,), 1, 8192)
 
     pose: Literal["library", "free"] = "library"
-    steps: int = between(10000, 3, 10**9)
+    steps: int = between(24000, 3, 10**9)
     epochs: int = between(10**9, 1, 10**9)
     batch_size: int = between(12, 2, 65536)
-    learning_rate: float = between(8e-3, 1e-9, 1)
+    learning_rate: float = between(1e-2, 1e-9, 1)
     decay: Literal["linear", "stairs"] = "linear"
     stretch: float = between(0.1, 0, 1)
     seed: int = between(0, 0, 2**32 - 1)
@@ -50,11 +51,13 @@ class MatcherSettings:
             )
 
     def architecture(self) -> Architecture:
-        return Architecture(**{size.name: getattr(self, size.name) for size in fields(Architecture)})
+        return Architecture(
+            **{size.name: getattr(self, size.name) for size in fields(Architecture)}
+        )
 
 
 PRESETS: dict[str, MatcherSettings] = {
-    "quick": MatcherSettings(points=96, steps=1200),
+    "quick": MatcherSettings(points=64, neighbours=5, steps=3000),
     "thorough": MatcherSettings(),
     "paper": MatcherSettings(
         points=2500,
@@ -62,6 +65,7 @@ PRESETS: dict[str, MatcherSettings] = {
         spread=False,
         neighbours=40,
         edge_width=21,
+        moment_width=0,
         context_widths=(21, 42, 341),
         pooled_widths=(170, 85),
         mixing_widths=(42,),
@@ -94,20 +98,25 @@ def load_matcher_plan(
 
     `matcher=True`, or any of its settings, trains one. `matcher=False` drops the library's own.
     """
+    settings = matcher_settings(preset, file, **overrides)
     changes = changes_in(file, overrides)
-    own = {name: value for name, value in changes.items() if name.startswith(MATCHER)}
-    for name in own:
-        if name not in NAMES:
+    if MATCHER not in changes:
+        return settings if any(name in changes for name in NAMES) else "keep"
+    if not isinstance(changes[MATCHER], bool):
+        raise InputError(f"The setting {MATCHER} must be true or false, not {changes[MATCHER]!r}.")
+    return settings if changes[MATCHER] else "drop"
+
+
+def matcher_settings(
+    preset: str = "quick", file: str | Path | None = None, **overrides: Any
+) -> MatcherSettings:
+    """A preset, changed by those keys of a TOML file and overrides that start with `matcher_`."""
+    changes = changes_in(file, overrides)
+    for name in changes:
+        if name.startswith(MATCHER) and name not in NAMES:
             raise InputError(f"There is no setting {name!r}. Choose from {', '.join(NAMES)}.")
-    wanted = own.pop(MATCHER, True if own else None)
-    if wanted is None:
-        return "keep"
-    if not isinstance(wanted, bool):
-        raise InputError(f"The setting {MATCHER} must be true or false, not {wanted!r}.")
-    if not wanted:
-        return "drop"
-    own = {name.removeprefix(f"{MATCHER}_"): value for name, value in own.items()}
-    name = own.pop("preset", "paper" if preset == "paper" else "thorough")
+    own = {name.removeprefix(f"{MATCHER}_"): changes[name] for name in NAMES[1:] if name in changes}
+    name = own.pop("preset", preset)
     if name not in list(PRESETS):
         raise InputError(f"The matcher has no preset {name!r}. Choose from {', '.join(PRESETS)}.")
     return replace(PRESETS[name], **{"seed": changes.get("seed", 0), **own})

@@ -1,5 +1,6 @@
 """The three stages: the full branch, the partial branch, then retrieval and deformation."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 
 from shapekin.matcher.networks.encoder import Encoding
 from shapekin.matcher.networks.heads import Decoder
-from shapekin.matcher.networks.model import Branch, ShapeMatcher
+from shapekin.matcher.networks.model import Branch, ShapeMatcher, seeded
 from shapekin.wire.errors import InputError
 
 from .. import distributed
@@ -20,7 +21,7 @@ from .settings import MatcherSettings
 from .views import draw_views
 
 _STAGE_NAMES = ("poses and regions", "partial views", "retrieval and deformation")
-_STAGE_SHARES = (0.35, 0.45, 0.2)
+_STAGE_SHARES = (0.25, 0.5, 0.25)
 _FULL, _PARTIAL, _MATCHING = range(3)
 _ROUNDS = 100
 _WARM_UP = 0.03
@@ -35,13 +36,15 @@ class MatcherTrainer:
         if settings.batch_size < 2 * distributed.world_size():
             raise InputError("Each process needs two shapes of a batch. Raise matcher_batch_size.")
         sizes = settings.architecture()
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
+        with seeded(settings.seed):
             self.model = ShapeMatcher(sizes)
             self._decoder = Decoder(sizes)
         self._networks = nn.ModuleList([self.model, self._decoder]).to(device)
-        self._optimiser = torch.optim.Adam(self._networks.parameters(), betas=(0.9, 0.99), fused=True)
+        self._optimiser = torch.optim.Adam(
+            self._networks.parameters(), betas=(0.9, 0.99), fused=True
+        )
 
+        self._places = np.array(distributed.share_of(range(settings.batch_size)))
         self._epoch_steps = max(1, len(data) // settings.batch_size)
         most = settings.epochs * self._epoch_steps
         lengths = [min(most, round(share * settings.steps)) for share in _STAGE_SHARES]
@@ -64,12 +67,11 @@ class MatcherTrainer:
         if stage == _PARTIAL and self.step == start:
             self.model.partial.load_state_dict(self.model.full.state_dict())
         self._optimiser.param_groups[0]["lr"] = self._rate((self.step - start) / (end - start))
+        self.model.cage.train()
         self.model.full.train(stage == _FULL)
         self.model.partial.train(stage == _PARTIAL)
 
-        self._optimiser.zero_grad()
-        loss = self._loss(stage) / distributed.world_size()
-        loss.backward()
+        loss = self._find_gradients(stage)
         learning = [each for each in self._networks.parameters() if each.grad is not None]
         distributed.sum_over_ranks([each.grad for each in learning if each.grad is not None])
         nn.utils.clip_grad_norm_(learning, _GREATEST_GRADIENT, foreach=True)
@@ -100,6 +102,20 @@ class MatcherTrainer:
             return self.settings.learning_rate * 0.1 ** ((done >= 0.7) + (done >= 0.9))
         return self.settings.learning_rate * min(1, 0.1 + done / _WARM_UP, (1 - done) / 0.7)
 
+    def _find_gradients(self, stage: int) -> Tensor:
+        """Gives the loss. A card that can't hold this process's batch gets half of it from now."""
+        while len(self._places) >= 2:
+            self._optimiser.zero_grad()
+            with suppress(torch.OutOfMemoryError):
+                loss = self._loss(stage) / distributed.world_size()
+                loss.backward()
+                return loss
+            self._places = self._places[: (len(self._places) + 1) // 2]
+        raise InputError(
+            "The graphics card has too little memory even for two shapes. Lower matcher_points, "
+            "or use --device cpu."
+        )
+
     def _loss(self, stage: int) -> Tensor:
         model, read = self.model, self.settings.points
         random = np.random.default_rng([self.settings.seed, self.step, distributed.rank()])
@@ -107,7 +123,9 @@ class MatcherTrainer:
         with torch.set_grad_enabled(stage == _FULL):
             whole = model.full(complete[:, :read])
         if stage == _FULL:
-            poses = self._pose_loss(model.full, whole.encoding, complete[:, :read], complete, random)
+            poses = self._pose_loss(
+                model.full, whole.encoding, complete[:, :read], complete, random
+            )
             return poses + losses.segmentation_loss(whole, complete)
         with torch.set_grad_enabled(stage == _PARTIAL):
             part = model.partial(partial)
@@ -138,12 +156,13 @@ class MatcherTrainer:
         settings = self.settings
         epoch, position = divmod(self.step, self._epoch_steps)
         order = np.random.default_rng([settings.seed, epoch]).permutation(len(self.data))
-        mine = np.array(distributed.share_of(range(settings.batch_size)))
         views = [
             draw_views(self.data.clouds[shape], self.model.sizes, settings.stretch, random)
-            for shape in order.take(position * settings.batch_size + mine, mode="wrap")
+            for shape in order.take(position * settings.batch_size + self._places, mode="wrap")
         ]
-        return [torch.from_numpy(np.stack(side)).to(self.device) for side in zip(*views, strict=True)]
+        return [
+            torch.from_numpy(np.stack(side)).to(self.device) for side in zip(*views, strict=True)
+        ]
 
     def _end_round(self, stage: int) -> None:
         distributed.sum_over_ranks([self._tally])

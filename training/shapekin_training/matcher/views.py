@@ -7,10 +7,14 @@ the true pose of every cloud here is the identity.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from shapekin.geometry.frames import frame_of
+from shapekin.geometry.sampling import sample_surface
 from shapekin.matcher.networks.architecture import Architecture
 from shapekin.matcher.networks.model import choose_points
 from shapekin.matcher.networks.poses import RADIUS
+from shapekin.wire.shape import Shape
 
 _GREATEST_CUT = 0.6
 _GREATEST_NOISE = 0.02
@@ -23,6 +27,12 @@ class Views(NamedTuple):
     """(2N, 3) around the origin, at the canonical size. The networks read the first half."""
     partial: np.ndarray
     """(N, 3) in the same frame."""
+
+
+def training_cloud(shape: Shape, count: int, rotation: np.ndarray | None = None) -> np.ndarray:
+    """(count, 3) normalised points of a shape, turned into the library's pose."""
+    points = sample_surface(shape, count).points
+    return frame_of(points, rotation, shape.source).inward(points).astype(np.float32)
 
 
 def draw_views(
@@ -55,12 +65,14 @@ def left_by_plane(cloud: np.ndarray, cut: float, random: np.random.Generator) ->
 
 
 def seen_by_camera(cloud: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(M,) whether each canonical point is in front in a depth image from a random place."""
+    """(M,) whether a camera at a random place sees each of (M, 3) shuffled canonical points."""
     axes, _ = np.linalg.qr(random.standard_normal((3, 3)))
     local = cloud @ (axes * random.choice([-1, 1]))
     distance = random.uniform(2, 5) * np.linalg.norm(cloud, axis=1).max()
     depths = distance + local[:, 2]
-    pixel = 3 / np.sqrt(len(cloud))  # wide enough that a surface leaves no holes to see through
+    # About three points of a surface fall in each pixel, which leaves few holes to see through.
+    spacing = np.median(np.partition(cdist(cloud[:32], cloud), 1)[:, 1])
+    pixel = np.clip(3.7 * spacing, 0.02, 0.3)
     columns, rows = np.floor(local[:, :2] * (distance / pixel / depths[:, None])).astype(int).T
     pixels = (rows - rows.min()) * (np.ptp(columns) + 1) + columns - columns.min()
     nearest = np.full(pixels.max() + 1, np.inf)

@@ -14,6 +14,8 @@ class Architecture:
     neighbours: int
     regions: int
     edge_width: int
+    moment_width: int
+    """Vectors that each of the two moment layers adds. The paper has none."""
     context_widths: tuple[int, ...]
     """Layers of each point, before the mean that gives the context."""
     pooled_widths: tuple[int, ...]

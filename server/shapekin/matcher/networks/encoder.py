@@ -7,7 +7,14 @@ from torch import Tensor, nn
 
 from .architecture import Architecture
 from .poses import RADIUS, Pose, rotation_from
-from .vectors import PositionLayer, RowNorm, VectorNorm, vector_layers
+from .vectors import (
+    PositionLayer,
+    RowNorm,
+    VectorNorm,
+    second_moments,
+    vector_layers,
+    without_trace,
+)
 
 _SMALL = 0.1
 
@@ -28,10 +35,10 @@ class Encoder(nn.Module):
         self._neighbours = sizes.neighbours
         self.edges = PositionLayer(3, width)
         self.centre = nn.Sequential(PositionLayer(width, width), PositionLayer(width, 1))
-        self.local = vector_layers(width, [width])
+        self.local = vector_layers(width, [width], moments=sizes.moment_width)
         self.context = vector_layers(width, sizes.context_widths)
         self.pooled = vector_layers((width, *sizes.context_widths)[-1], sizes.pooled_widths, width)
-        self.mixing = vector_layers(2 * width, sizes.mixing_widths, vectors)
+        self.mixing = vector_layers(2 * width, sizes.mixing_widths, vectors, sizes.moment_width)
         self.norm = VectorNorm(vectors)
         self.frames = vector_layers(2 * vectors, sizes.frame_widths, 3)
         self.feature_norm = RowNorm(sizes.feature_width, affine=False)
@@ -59,8 +66,7 @@ class Encoder(nn.Module):
         code = self.code_norm(features.max(1).values)
 
         arrows = self.arrows(pooled[:, :, 0]).permute(1, 2, 0)
-        lines = self.lines((vectors[:, None] * vectors).mean(3)).permute(2, 3, 0, 1)
-        lines = lines - torch.diag_embed(lines.diagonal(0, 2, 3).mean(2, True).expand(-1, -1, 3))
+        lines = without_trace(self.lines(second_moments(vectors)))[:, :, :, 0].permute(2, 3, 0, 1)
         # A part of a shape has neither its centre nor its size, so both are estimated.
         offsets = (centres + self.shift(pooled))[:, :, 0, 0].T
         pose = Pose(
@@ -72,7 +78,8 @@ class Encoder(nn.Module):
 
     def _edges_of(self, clouds: Tensor) -> Tensor:
         """(3, B, N, neighbours, 3) three positions for each point and neighbour."""
-        around = torch.cdist(clouds, clouds).topk(self._neighbours, largest=False).indices
+        gaps = torch.cdist(clouds, clouds)
+        around = gaps.topk(self._neighbours, largest=False, sorted=False).indices
         others = clouds[torch.arange(len(clouds), device=clouds.device)[:, None, None], around]
         own, middle = clouds[:, :, None].expand_as(others), others.mean(2, keepdim=True)
         across = torch.linalg.cross(others - middle, own - middle)

@@ -1,8 +1,11 @@
 """The two branches and the cage between them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from ...geometry.cages import enclosing_cage, mean_value_coordinates
@@ -43,6 +46,19 @@ class ShapeMatcher(nn.Module):
         self.full = Branch(sizes)
         self.partial = Branch(sizes)
         self.cage = CageHead(sizes)
+
+
+def untrained(sizes: Architecture, seed: int) -> ShapeMatcher:
+    with seeded(seed):
+        return ShapeMatcher(sizes)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For drawing first weights. The caller's own random state is left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def choose_points(cloud: np.ndarray, count: int, sizes: Architecture) -> np.ndarray:

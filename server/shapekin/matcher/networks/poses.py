@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
@@ -10,6 +12,9 @@ from ...geometry.registration import nearest_rotation
 
 RADIUS = 0.6
 """The root mean square radius of a complete shape in the canonical frame."""
+
+SAME_POSE = 0.8
+"""The mean cosine between the axes of two rotations that count as one: about 45 degrees."""
 
 _AXIS_ROUNDS = 3
 _LEAST_STIFFNESS = 0.5
@@ -41,6 +46,14 @@ def rotation_from(arrows: Tensor, lines: Tensor) -> Tensor:
         shifts = torch.linalg.matrix_norm(lines)[..., None].detach() / 6**0.5
         rotation = _NearestRotation.apply(arrows + pulls + shifts * rotation)
     return rotation
+
+
+def commonest_rotation(rotations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (3, 3) mean of the largest bunch among (B, 3, 3) rotations, and (B,) who is in it."""
+    rows = rotations.reshape(-1, 9)
+    cosines = rows @ rows.T / 3
+    bunch = cosines[(cosines - SAME_POSE).clip(0).sum(axis=1).argmax()] > SAME_POSE
+    return Rotation.from_matrix(rotations[bunch]).mean().as_matrix(), bunch
 
 
 class _NearestRotation(torch.autograd.Function):

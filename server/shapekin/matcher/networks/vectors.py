@@ -67,10 +67,43 @@ class PositionLayer(nn.Module):
         return _rectify(self.norm(values - mean) + (mean - origins), directions) + origins
 
 
-def vector_layers(inputs: int, widths: Sequence[int], outputs: int = 0) -> nn.Sequential:
-    """Layers of these widths, and a linear one after them if it has `outputs`."""
-    sizes = [inputs, *widths]
-    layers = nn.Sequential(*(VectorLayer(*pair) for pair in pairwise(sizes)))
+class MomentLayer(nn.Module):
+    """Appends vectors that the second moments of the whole cloud have acted on.
+
+    A mean of vectors cancels over any symmetric part, so by itself it tells a point little about
+    the planes and long axes around it.
+    """
+
+    def __init__(self, inputs: int, added: int):
+        super().__init__()
+        self.spread = nn.Linear(inputs, added, bias=False)
+        self.values = nn.Linear(inputs, added, bias=False)
+        self.norm = VectorNorm(added)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        moments = second_moments(self.spread(vectors))
+        moments = without_trace(moments / (moments.diagonal().sum(-1) + _EPSILON))
+        return torch.cat([vectors, self.norm((moments * self.values(vectors)).sum(1))], dim=3)
+
+
+def second_moments(vectors: Tensor) -> Tensor:
+    """(3, 3, B, 1, C) the mean of v vᵀ over the points of (3, B, N, C) vectors."""
+    return (vectors[:, None] * vectors).mean(3, keepdim=True)
+
+
+def without_trace(moments: Tensor) -> Tensor:
+    """Of (3, 3, B, 1, C) matrices."""
+    identity = torch.eye(3, dtype=moments.dtype, device=moments.device)[..., None, None, None]
+    return moments - identity * moments.diagonal().mean(-1)
+
+
+def vector_layers(
+    inputs: int, widths: Sequence[int], outputs: int = 0, moments: int = 0
+) -> nn.Sequential:
+    """Layers of these widths, between a moment layer and a linear one if those have channels."""
+    sizes = [inputs + moments, *widths]
+    layers = nn.Sequential(MomentLayer(inputs, moments)) if moments else nn.Sequential()
+    layers.extend(VectorLayer(*pair) for pair in pairwise(sizes))
     return layers.append(nn.Linear(sizes[-1], outputs, bias=False)) if outputs else layers
 
 
