@@ -7,10 +7,12 @@ import pytest
 
 from shapekin import Library
 from shapekin.generators import generate
+from shapekin.geometry.sampling import sample_surface
 from shapekin.wire import messages as m
 from shapekin.wire import transfers
 from shapekin.wire.errors import InputError, LibraryError
 from shapekin.wire.limits import MAX_LIBRARY_BYTES, TRANSFER_CHUNK_BYTES
+from shapekin.wire.matches import MatchOptions
 from shapekin.wire.shape import Labels, Shape
 from tests.waiting import wait_until
 
@@ -35,6 +37,29 @@ def test_answers_equal_those_of_the_library_itself(client, library, taught_libra
         client.member_shape(library, member.source).triangles,
         direct.member_shape(member.source).triangles,
     )
+
+
+def test_a_scan_is_matched_to_an_added_asset(client, chairs):
+    for shape, _ in chairs[:3]:
+        client.add_asset("Stock", shape)
+    asset = chairs[1][0]
+    scan = Shape(sample_surface(asset, 2000).points * 2 + 7)
+    best = client.match("Stock", scan, MatchOptions(count=1, up=(0, 0, 1))).best
+    assert best.asset.source == asset.source
+    np.testing.assert_allclose(best.fitted.vertices, asset.vertices * 2 + 7, atol=0.2)
+    assert client.member_shape("Stock", asset.source).element_count == asset.element_count
+    client.remove_asset("Stock", asset.source)
+    with pytest.raises(InputError, match="no added asset"):
+        client.remove_asset("Stock", asset.source)
+    client.delete("Stock")
+
+
+def test_poses_and_regions_equal_those_of_the_library(client, library, taught_library_path, chairs):
+    direct, shape = Library(taught_library_path), chairs[-1][0]
+    remote, local = client.canonicalize(library, shape), direct.canonicalize(shape)
+    np.testing.assert_allclose(remote.transform, local.transform, atol=1e-2)
+    remote, local = client.regions(library, shape), direct.regions(shape)
+    assert np.mean(remote.labels.indices == local.labels.indices) > 0.95
 
 
 def test_a_prototype_can_be_taught_and_forgotten(client, library):

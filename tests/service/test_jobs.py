@@ -69,6 +69,16 @@ def test_cancel_ends_the_trainer_and_leaves_the_library(server, client, library,
     assert client.info(library) == before
 
 
+def test_teaching_during_a_first_training_keeps_the_example(client, chairs):
+    job = start_endless_job(client, "Newborn", chairs)
+    with pytest.raises(LibraryError, match="being trained"):
+        client.submit(m.OpenImport("Newborn", 10)).result()
+    client.teach("Newborn", *chairs[0])
+    client.submit(m.CancelJob(job)).result()
+    assert len(client.info("Newborn").examples) == 1
+    client.delete("Newborn")
+
+
 def test_a_trainer_that_crashes_fails_its_job_and_nothing_else(server, client, chairs):
     job = start_endless_job(client, "Crashing", chairs)
     trainer_of(server).kill()
@@ -85,7 +95,16 @@ def test_the_trainer_dies_with_the_server(tmp_path, chairs):
         wait_until(lambda: has_ended(trainer))
 
 
-@pytest.mark.parametrize("settings", [{"log_dir": "logs"}, {"file": "x"}, {"prototypes": -1}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"log_dir": "logs"},
+        {"file": "x"},
+        {"supervision": "parts"},
+        {"prototypes": -1},
+        {"matcher_steps": "many"},
+    ],
+)
 def test_bad_settings_and_paths_are_refused_before_any_upload(client, settings):
     with pytest.raises(InputError, match="setting"):
         client.submit(m.OpenJob("Refused", settings=settings)).result()

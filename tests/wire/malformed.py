@@ -113,6 +113,7 @@ def _spoil_the_frames(frames: list[bytes], dice: random.Random) -> None:
 def _plant_a_bomb(frames: list[bytes], dice: random.Random) -> None:
     """Deep nesting, and headers of arrays, maps and strings that claim four billion items."""
     claims = [bytes([marker]) + b"\xff" * 4 for marker in (0xC6, 0xDB, 0xDD, 0xDF)]
+    claims.append((b"\xdd" + (99_000).to_bytes(4)) * 500 + bytes(99_000))
     frames[dice.randint(0, 1)] = dice.choice([b"\x91" * 100_000, b"\x91" * 900 + b"\0", *claims])
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from shapekin.service.door import Door, public_key
 from shapekin.service.home import Identity
-from shapekin.wire import channel, codec
+from shapekin.wire import channel, codec, link
 from shapekin.wire import messages as m
 from shapekin.wire.client import Client
 from shapekin.wire.connection import Connection
@@ -99,6 +99,22 @@ def test_a_restart_fails_what_was_pending_and_the_next_request_reconnects(puppet
     request, answer = puppet.next_request()
     answer([request.library])
     assert again.result() == ["b"]
+
+
+def test_a_slow_server_is_waited_for_and_a_frozen_one_is_not(puppet, monkeypatch):
+    slow, frozen = (puppet.client.submit(m.Suggest(name, 1)) for name in "ab")
+    _, answer = puppet.next_request()
+    puppet.next_request()
+    shaken = []
+    check_key = puppet.door._check_key
+    monkeypatch.setattr(puppet.door, "_check_key", lambda: shaken.append(check_key()))
+    monkeypatch.setattr(link, "_QUIET_SECONDS", 0.01)
+    wait_until(lambda: slow.poll() or puppet.door.receive(0.01) or len(shaken) > 2)
+    answer(["late"])
+    assert slow.result() == ["late"]
+    monkeypatch.setattr(link, "_LOST_SECONDS", 0.1)
+    with pytest.raises(ServerError, match="stopped or was cut off"):
+        frozen.result()
 
 
 def test_no_server_is_an_error_and_not_a_wait(puppet):

@@ -27,7 +27,9 @@ def main() -> int:
     faulthandler.enable()
     try:
         if arguments.prepare:
-            Engine(None, Home(arguments.home).starters).warm_up()
+            engine = Engine(None, Home(arguments.home).starters)
+            engine.warm_up()
+            engine.rehearse()
         else:
             serve(home=arguments.home, parent=arguments.parent, starters=arguments.starters)
     except ShapekinError as error:

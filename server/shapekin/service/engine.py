@@ -27,18 +27,18 @@ class Engine:
         self._starters_built = threading.Event()
 
     def warm_up(self) -> None:
-        """Import torch, build any missing starter, and compile or load the kernels."""
+        """Import torch and load the kernels. Missing starters are built once it is ready."""
         try:
             self._import()
             self._gather_starters(build=False)
             self._imported.set()
+            self.rehearse()
+            self.ready = True
+            log.info("Ready on %s.", self.device_name)
             self._gather_starters(build=True)
         finally:
             self._imported.set()
             self._starters_built.set()
-        self._rehearse()
-        self.ready = True
-        log.info("Ready on %s.", self.device_name)
 
     def open(self, path: Path, create: bool = False) -> "Library":
         self._wait(self._imported)
@@ -81,18 +81,13 @@ class Engine:
 
         for number, (name, title) in enumerate(self._starter_titles.items(), 1):
             if title not in self._starters and (build or starters.is_built(name, folder)):
-                if build:
-                    self._announce(name, number)
+                if build:  # The add-on's set-up shows these lines as its progress.
+                    log.info("Preparing %s (%d of %d)", name, number, len(self._starter_titles))
                 self._starters = {**self._starters, title: starters.starter_path(name, folder)}
 
-    def _announce(self, what: str, number: int) -> None:
-        # The add-on's set-up shows these lines as its progress.
-        log.info("Preparing %s (%d of %d)", what, number, len(self._starter_titles) + 1)
-
-    def _rehearse(self) -> None:
+    def rehearse(self) -> None:
         """Segment once, so that the first real request finds the kernels loaded."""
         from ..generators import generate
 
         if self._starters:
-            self._announce("the kernels", len(self._starter_titles) + 1)
             self.open(next(iter(self._starters.values()))).segment(generate("chair", 0)[0])

@@ -2,7 +2,7 @@
 
 import logging
 
-from ..wire.errors import ServerError, ShapekinError
+from ..wire.errors import OUT_OF_MEMORY, ServerError, ShapekinError, is_out_of_memory
 
 log = logging.getLogger(__name__)
 
@@ -11,8 +11,8 @@ def as_user_error(error: Exception, doing: str) -> ShapekinError:
     if isinstance(error, ShapekinError):
         return error
     log.error("Failed at %s.", doing, exc_info=error)
-    if isinstance(error, MemoryError):
-        return ServerError("The server ran out of memory. Close other programs, or decimate.")
+    if is_out_of_memory(error):
+        return ServerError(OUT_OF_MEMORY)
     if isinstance(error, OSError):
         return ServerError(
             f"The server could not use its folder: {error.strerror}. "

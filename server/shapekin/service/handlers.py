@@ -130,7 +130,7 @@ class Handlers:
                     return library.members()
             case m.GetMemberShape(name, source):
                 with shelf.using(name) as library:
-                    return library.member_shape(source)
+                    return library.asset_shape(source)
             case m.MatchScan(name, scan, options):
                 with shelf.using(name) as library:
                     return library.match(scan, options)

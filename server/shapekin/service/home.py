@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..files.atomic import DRAFTS
 from ..wire.connection import CONNECTION_FILE, KEY_BYTES, Connection
 from ..wire.errors import ServerError
 
@@ -91,4 +92,6 @@ class Home:
 
     def _clear_run_files(self) -> None:
         (self.folder / CONNECTION_FILE).unlink(missing_ok=True)
+        for draft in self.libraries.glob(DRAFTS):
+            draft.unlink(missing_ok=True)
         shutil.rmtree(self.scratch, ignore_errors=True)

@@ -63,7 +63,12 @@ class Jobs:
         # Only these reach Library.train, whose other arguments include paths.
         if unknown := request.settings.keys() - _SETTINGS:
             raise InputError(f"There is no training setting {min(unknown)!r}. Check its spelling.")
-        load_settings(request.preset, None, **request.settings)
+        if load_settings(request.preset, None, **request.settings).supervision == "parts":
+            # It would take each shape's source for a path, and read the labels there.
+            raise InputError(
+                "The setting supervision = parts reads label files, which a server does not. "
+                "Use `shapekin train`, or teach the shapes."
+            )
         matcher_settings.load_matcher_plan(request.preset, None, **request.settings)
         identifier = secrets.token_hex(8)
         job = _Job(
@@ -145,16 +150,18 @@ class Jobs:
     def _run(self, job: _Job) -> None:
         try:
             if not job.status.finished:
-                self._supervise(job)
+                with self._shelf.training(job.request.library) as target:
+                    outcome = self._supervise(job, target)
+                self._finish(job, **outcome)
         except Exception as error:
             self._finish(job, state="failed", error=str(as_user_error(error, "training")))
 
-    def _supervise(self, job: _Job) -> None:
+    def _supervise(self, job: _Job, target: Path) -> dict[str, str]:
+        """Run the child to its end, and return the job's state and error."""
         request = job.request
         log.info("Training %r on %d shapes.", request.library, len(job.shapes))
         # Uploads arrive in any order; sorting makes the result repeatable.
         files = [path for _, path in sorted(job.shapes, key=lambda shape: shape[0])]
-        target = self._shelf.training_path(request.library)
         order = trainer.Order(
             files, target, job.folder, request.preset, request.settings, self._device
         )
@@ -169,27 +176,28 @@ class Jobs:
                 process.kill()
             else:
                 job.update(state="running", progress=Progress("starting", 0, 1))
+        outcome = None
         with reports, suppress(EOFError, OSError):
-            while True:
-                self._take_report(job, *reports.recv())
+            while not outcome:
+                outcome = self._take_report(job, *reports.recv())
         process.join()
         for checkpoint in checkpoints_of(target):  # Jobs never resume.
             checkpoint.unlink(missing_ok=True)
-        self._finish(
-            job,
-            state="failed",
-            error=f"Training stopped unexpectedly (exit code {process.exitcode}), and no example "
-            "is lost. It may have run out of memory: see the server's log.",
-        )
+        return outcome or {
+            "state": "failed",
+            "error": f"Training stopped unexpectedly (exit code {process.exitcode}), and no "
+            "example is lost. It may have run out of memory: see the server's log.",
+        }
 
-    def _take_report(self, job: _Job, kind: str, content: Any) -> None:
+    def _take_report(self, job: _Job, kind: str, content: Any) -> dict[str, str] | None:
         with self._lock:
             if kind == "progress":
                 job.update(progress=content)
             elif kind == "skipped":
                 job.update(skipped=(*job.status.skipped, content))
             else:
-                self._finish(job, state=kind, error=content)
+                return {"state": kind, "error": content}
+        return None
 
     def _finish(self, job: _Job, **outcome: str) -> None:
         """The first outcome stands."""

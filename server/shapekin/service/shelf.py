@@ -38,6 +38,7 @@ class Shelf:
         self._open: OrderedDict[Path, Library] = OrderedDict()
         self._users: Counter[str] = Counter()
         self._reserved: set[str] = set()
+        self._in_training: dict[str, Path] = {}
         self._changed = threading.Condition()
 
     def items(self, wait_for_starters: bool = False) -> list[Item]:
@@ -70,23 +71,35 @@ class Shelf:
             if item and not item.starter:
                 yield self._library(item.path)
                 return
+            if path := self._in_training.get(key_of(name)):
+                # The trainer may make the file at any moment, and a draft would replace its work.
+                with _by_name(name, path):
+                    yield self._engine.open(path, create=True)
+                return
             with replacing(self._folder / file_name(item.name if item else name)) as draft:
                 if item:
                     self._library(item.path).copy_to(draft)
                 with _by_name(name, draft):
                     yield self._engine.open(draft, create=True)
 
-    def training_path(self, name: str) -> Path:
+    @contextmanager
+    def training(self, name: str) -> Iterator[Path]:
         """Where training writes. A starter is copied there first, so that its examples stay."""
-        if not self._look_up(name):
-            return self._folder / file_name(name)
-        with self.changing(name):
-            pass
-        return self.find(name).path
+        if self._look_up(name):
+            with self.changing(name):
+                pass
+        key = key_of(name)
+        with self._shared(name):
+            item = self._own().get(key)
+            self._in_training[key] = path = item.path if item else self._folder / file_name(name)
+        try:
+            yield path
+        finally:
+            del self._in_training[key]
 
     def free_path(self, name: str) -> Path:
         path = self._folder / file_name(name)
-        if key_of(name) in self._own():
+        if key_of(name) in self._own() or key_of(name) in self._in_training:
             raise LibraryError(f"There is a library named {name!r} already. Choose another name.")
         journal_of(path).unlink(missing_ok=True)
         return path

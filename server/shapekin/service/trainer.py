@@ -54,6 +54,7 @@ def train(order: Order, reports: Connection) -> None:
         reports.send(("failed", str(as_user_error(error, "training"))))
     else:
         reports.send(("done", ""))
+    os._exit(0)  # The job ends with this process, and tearing down torch is slow.
 
 
 def _end_with_parent() -> None:

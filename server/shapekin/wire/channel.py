@@ -146,6 +146,8 @@ class Channel:
         try:
             if self._link and (receive or not self._sent):
                 self._receive(self._link)
+            if self._link and self._sent and receive:
+                self._link.check_alive()
             if not self._link and (self._prompt or self._queued):
                 self._open()
             if self._link and self._greeting and self._greeting.finished:

@@ -106,8 +106,12 @@ def _flatten(value: Any, chunks: list[Frame]) -> Any:
 
 def _unpack(frame: Frame) -> Any:
     try:
+        # unpackb reserves room for the length that each nested list claims. Skipping takes none.
+        checker = msgpack.Unpacker(max_buffer_size=len(frame) + 1)
+        checker.feed(frame)
+        checker.skip()
         return msgpack.unpackb(frame)
-    except ValueError as error:
+    except Exception as error:  # msgpack promises no common base for its errors.
         raise _malformed("a frame is not valid msgpack") from error
 
 

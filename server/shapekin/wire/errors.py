@@ -19,3 +19,15 @@ class ServerError(ShapekinError):
 
 class MessageError(ShapekinError):
     """Bytes from the socket are not a valid message."""
+
+
+OUT_OF_MEMORY = (
+    "The machine or its graphics card ran out of memory. Close other programs, decimate the "
+    "shape, or use the device cpu."
+)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has a class for it on a card, and only a RuntimeError's text on the processor."""
+    named = type(error).__name__ == "OutOfMemoryError"
+    return isinstance(error, MemoryError) or named or "can't allocate memory" in str(error)

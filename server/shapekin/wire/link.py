@@ -10,19 +10,25 @@ from .codec import Frame
 from .connection import Connection
 from .errors import ServerError
 
-_HEARTBEAT_MS = 5_000
-_SILENCE_MS = 30_000
+_QUIET_SECONDS = 5
+_LOST_SECONDS = 30
 _BREAKS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 )
 
 
 def open_socket(context: zmq.Context, kind: int) -> zmq.Socket:
-    """A socket that notices a vanished peer, and never holds up the end of its process."""
+    """A socket that notices a vanished peer, and never holds up the end of its process.
+
+    TCP does the noticing. ZeroMQ's own heartbeats can abort the process while a receive queue is
+    full (https://github.com/zeromq/libzmq/issues/3937).
+    """
     socket = context.socket(kind)
     socket.linger = 0
-    socket.heartbeat_ivl = _HEARTBEAT_MS
-    socket.heartbeat_timeout = _SILENCE_MS
+    socket.tcp_keepalive = 1
+    socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 10  # seconds
+    socket.tcp_keepalive_cnt = 5
+    socket.tcp_maxrt = 60_000  # milliseconds
     return socket
 
 
@@ -33,7 +39,9 @@ class Link:
     """
 
     def __init__(self, connection: Connection, connect_timeout: float) -> None:
-        self._address = connection.address
+        self._connection, self._address = connection, connection.address
+        self._heard = time.monotonic()
+        self._probe: Link | None = None
         self._deadline = time.monotonic() + connect_timeout
         self._established = False
         self._socket = socket = open_socket(zmq.Context.instance(), zmq.DEALER)
@@ -61,18 +69,42 @@ class Link:
     def receive(self) -> list[Frame] | None:
         """The next message, if there is one. Raises once the link is broken and has none left."""
         if self._socket.poll(0):
+            self._note_life()
             return [frame.buffer for frame in self._socket.recv_multipart(copy=False)]
         self._check_events()
         return None
+
+    def check_alive(self) -> None:
+        """While replies are due, make sure that a silent server is busy and not frozen.
+
+        It must shake hands on a second socket, where no large message is in the way.
+        """
+        if not self._probe:
+            if self._established and time.monotonic() - self._heard > _QUIET_SECONDS:
+                self._probe = Link(self._connection, _LOST_SECONDS)
+            return
+        try:
+            self._probe._check_events()
+        except ServerError as error:
+            raise self._lost() from error
+        if self._probe._established:
+            self._note_life()
 
     def wait(self, seconds: float) -> None:
         """Sleep until there is something to receive, or for this long."""
         self._poller.poll(round(seconds * 1000))
 
     def close(self) -> None:
+        if self._probe:
+            self._probe.close()
         self._socket.disable_monitor()
         self._events.close(linger=0)
         self._socket.close()
+
+    def _note_life(self) -> None:
+        if self._probe:
+            self._probe.close()
+        self._probe, self._heard = None, time.monotonic()
 
     def _check_events(self) -> None:
         while self._events.poll(0):
@@ -83,10 +115,7 @@ class Link:
             elif event == zmq.EVENT_CONNECT_RETRIED:
                 raise self._unreachable()
             elif self._established:
-                raise ServerError(
-                    f"The server at {self._address} stopped or was cut off before it answered. "
-                    "Check that it is running, then try again."
-                )
+                raise self._lost()
             else:
                 raise ServerError(
                     f"The server at {self._address} did not accept the connection. Check that it "
@@ -94,6 +123,12 @@ class Link:
                 )
         if not self._established and time.monotonic() > self._deadline:
             raise self._unreachable()
+
+    def _lost(self) -> ServerError:
+        return ServerError(
+            f"The server at {self._address} stopped or was cut off before it answered. "
+            "Check that it is running, then try again."
+        )
 
     def _unreachable(self) -> ServerError:
         return ServerError(

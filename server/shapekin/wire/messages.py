@@ -222,6 +222,8 @@ class GetMembers(Request[list[Member]]):
 
 @dataclass(frozen=True)
 class GetMemberShape(Request[Shape]):
+    """The shape of a member, or of any other asset that a match may name."""
+
     library: str
     source: str
 
