@@ -42,6 +42,11 @@ def test_lists_as_people_save_them(read, name):
     assert shape.vertices.tolist() == POINTS.tolist()
 
 
+def test_whole_numbers_with_colours_are_no_decimal_commas(read):
+    for text in ("1,2,3,255,0,0\n", "1, 2, 3, 255, 0, 0\n", "1,2,3, 255,0,0\n"):
+        assert read("a.csv", text * 3).vertices.tolist() == [[1, 2, 3]] * 3
+
+
 def test_a_label_column(parts_of):
     assert parts_of("a.csv", 'x,y,z,Label\n0,0,0,"leg, left"\n1,0,0,\n2,0,0,seat #2\n') == [
         "leg, left",
@@ -69,6 +74,8 @@ def test_numpy_arrays(read, refusal):
         ("a.csv", "1,2,3,4\n1,,3,4\n1,2,3,4\n", "line 2"),
         ("a.csv", "1,2,3,4\n1,2,3,4\n,2,3,4\n", "line 3"),
         ("a.csv", "1.5;2;3\n1,250;2;3\n", "decimal mark"),
+        ("a.csv", "x,y,z\n0,5,1,25,-2,5\n1,5,2,3,5\n", "both between and within"),
+        ("a.txt", "0,5, 1,25, -2,5\n1,5, 2, 3,5\n", "both between and within"),
         ("a.pts", "9\n" + PLAIN, "8 of its 9 points"),
         ("a.csv", COMMAS + "#N/A,2,3\n" + COMMAS, "line 9"),
         ("a.xyz", PLAIN + "1 2 -1.#IND\n", "line 9"),

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+DRAFTS = ".shapekin-*.tmp*"
+"""Matches the temporary files that a kill leaves behind."""
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:

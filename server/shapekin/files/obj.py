@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..wire.limits import MAX_TRIANGLES, MAX_VERTICES
 from .contents import Contents, Groups, without_copy_numbers
+from .sizes import check_counts
 from .text import Lines
 
 _CONTINUATION = re.compile(rb"\\[ \t]*\r?\n(?=[ \t]*[-+.\d])")
@@ -15,6 +17,7 @@ _NO_GROUP = ("default", "off", "(null)")
 
 
 def read_obj(path: Path) -> Contents:
+    check_counts(path, {b"\nv ": (MAX_VERTICES, "vertices"), b"\nf ": (MAX_TRIANGLES, "faces")})
     lines = Lines.of(_CONTINUATION.sub(b" ", path.read_bytes()))
     vertex_lines, face_lines = lines.after(b"v"), lines.after(b"f")
     vertices = vertex_lines.numbers().points()

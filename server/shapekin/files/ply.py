@@ -11,6 +11,7 @@ import numpy as np
 
 from ..wire.limits import MAX_TRIANGLES, MAX_VERTICES, check_limit
 from .contents import Contents, FileFault, Groups, cut_short, damaged, spans
+from .sizes import read_head
 from .text import Lines, Numbers, decode
 
 TYPES = {
@@ -47,7 +48,7 @@ class _Element:
 
 
 def read_ply(path: Path) -> Contents:
-    data = path.read_bytes()
+    data = read_head(path)
     end = _HEADER_END.search(data)
     header = decode(data[: end.start()]).strip().splitlines() if end else []
     if not end or not header or header[0].strip().lower() != "ply":
@@ -59,6 +60,7 @@ def read_ply(path: Path) -> Contents:
         if element.name == "tristrips" and element.count:
             raise FileFault("holds triangle strips, which are not read. Export it with faces")
 
+    data = path.read_bytes()
     if encoding == "ascii":
         # Blanking the header keeps the line numbers in messages true.
         blank = b"\n" * (len(data[: end.end()].splitlines()) - 1) + b"    "

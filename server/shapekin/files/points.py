@@ -10,12 +10,14 @@ import numpy as np
 
 from ..wire.limits import MAX_VERTICES, check_limit
 from .contents import Contents, FileFault, Groups, damaged
+from .sizes import check_counts
 from .text import decode, line_fault
 
 _DELIMITERS = (";", "\t", "|", ",", None)
 _FILLER = ' \t;|,"\x1a'
 _COMMENTS = ("#", "//", "%")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+")
 _AXIS = re.compile(
     r"(?:(?:pos|position|coord|coordinate|point)[ ._]?)?([xyz])(?:[ _]?[(\[].*|[ _]c?m+)?"
 )
@@ -76,6 +78,7 @@ def looks_like_points(path: Path) -> bool:
 
 
 def read_point_list(path: Path) -> Contents:
+    check_counts(path, {b"\n": (MAX_VERTICES + _LONGEST_HEADER, "lines")})
     lines = _lines(path.read_bytes())
     rows = _rows(lines)
     if path.suffix.lower() == ".pts":
@@ -84,6 +87,8 @@ def read_point_list(path: Path) -> Contents:
     layout = _find_layout(rows)
     if layout is None:
         raise FileFault("holds no geometry. Give it a line of x, y and z for each point")
+    if layout.delimiter == ",":
+        _check_commas(rows)
 
     first = next((at for at, row in enumerate(rows) if layout.holds_point(row)), 0)
     for row in rows[:first]:
@@ -132,6 +137,22 @@ def _find_layout(rows: list[str]) -> _Layout | None:
             layouts.append(_Layout(delimiter, min(statistics.multimode(found.values()))))
     # A later cell may hold a list of its own, such as a colour.
     return min(layouts, key=lambda layout: layout.columns[0], default=None)
+
+
+def _check_commas(rows: list[str]) -> None:
+    """Commas that also serve as decimal marks would cut each coordinate into two whole numbers."""
+    sample = [row.strip() for row in _sample(rows[1:] or rows)]
+    has_three_titles = rows[0].lower().replace(" ", "") == "x,y,z"
+    for row in sample:
+        cells = row.rstrip(",").split(",")
+        if len(cells) > 3 and all(_WHOLE_NUMBER.fullmatch(cell.strip()) for cell in cells):
+            groups = row.split(", ")
+            in_pairs = len(groups) >= 3 and {group.count(",") for group in groups} - {0} == {1}
+            if has_three_titles or in_pairs:
+                raise FileFault(
+                    f"has commas both between and within its numbers, as in {row[:60]!r}. "
+                    "Save it with decimal points, or with semicolons between the numbers"
+                )
 
 
 def _sample(rows: list[str]) -> list[str]:

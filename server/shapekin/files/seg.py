@@ -25,7 +25,7 @@ def read_seg(path: Path, shape: Shape) -> Labels:
     except UnicodeDecodeError as error:
         raise FileFault("is not Unicode text. Save it as UTF-8") from error
     lines = [line.strip() for line in _LINE_END.sub("\n", text).removesuffix("\n").split("\n")]
-    count = shape.element_count
+    lines, count = lines if text else [], shape.element_count
     while len(lines) > count and not lines[-1]:
         lines.pop()
     if len(lines) != count:

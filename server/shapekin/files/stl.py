@@ -7,6 +7,7 @@ import numpy as np
 from ..geometry.welding import first_equal_rows
 from ..wire.limits import MAX_TRIANGLES, check_limit
 from .contents import Contents, Groups, cut_short, damaged
+from .sizes import check_counts, read_head
 from .text import Lines
 
 _HEADER_BYTES = 84
@@ -14,14 +15,13 @@ _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute
 
 
 def read_stl(path: Path) -> Contents:
-    data = path.read_bytes()
-    count = int.from_bytes(data[80:_HEADER_BYTES], "little")
-    room, spare = divmod(len(data) - _HEADER_BYTES, _FACET.itemsize)
+    head = read_head(path)
+    count = int.from_bytes(head[80:_HEADER_BYTES], "little")
+    room, spare = divmod(path.stat().st_size - _HEADER_BYTES, _FACET.itemsize)
     # Binary files may begin with "solid" too, so the size decides first.
-    if count != room and b"solid" in data[:1024].lower():
-        lines = Lines.of(data)
-        if len(lines.after(b"facet")):
-            return _read_text(lines)
+    if count != room and b"solid" in head[:1024].lower() and len(Lines.of(head).after(b"facet")):
+        check_counts(path, {b"endfacet": (MAX_TRIANGLES, "triangles")})
+        return _read_text(Lines.of(path.read_bytes()))
     if room < 0:
         raise damaged("holds no geometry")
     # Exporters that stream never go back to fill in the count, and some wrap it at 16 bits.
@@ -30,7 +30,7 @@ def read_stl(path: Path) -> Contents:
     if count > room:
         raise cut_short("triangles", count)
     check_limit(count, MAX_TRIANGLES, "triangles", str(path))
-    points = np.frombuffer(data, _FACET, count, _HEADER_BYTES)["corners"]
+    points = np.fromfile(path, _FACET, count, offset=_HEADER_BYTES)["corners"]
     return Contents(*_merged(points), np.full(count, 3))
 
 
