@@ -41,6 +41,10 @@ def ctrl_c(progress):
         signal.raise_signal(signal.SIGINT)
 
 
+def later_ctrl_c(progress):
+    ctrl_c(replace(progress, done=progress.done - 5))
+
+
 def test_members_and_examples_come_back_exactly(path, chairs):
     shape, labels = chairs[30]
     shape = replace(shape, vertices=shape.vertices + 1e7, source="стул\udcff'; --")
@@ -67,6 +71,26 @@ def test_teaching_replaces_by_source_and_forgetting_removes(path, chairs):
     assert sources(path) == before
     with pytest.raises(LibraryError, match="has no example"):
         library.forget(shape.source)
+
+
+def test_added_assets_replace_by_source_and_outlive_retraining(path, chairs, shapes):
+    library, member = Library(path), shapes[0]
+    for shape in (chairs[30][0], chairs[31][0], replace(chairs[29][0], source=member.source)):
+        library.add_asset(shape)
+    library.add_asset(replace(member, source=chairs[30][0].source))
+    library.remove_asset(chairs[31][0].source)
+    Library.train(shapes, path, orient=False, **TINY)
+    assert library.info().assets == (chairs[30][0].source, member.source)
+    np.testing.assert_array_equal(
+        library.asset_shape(chairs[30][0].source).vertices, member.vertices
+    )
+    np.testing.assert_array_equal(
+        library.asset_shape(member.source).vertices, chairs[29][0].vertices
+    )
+    with pytest.raises(LibraryError, match="has no asset"):
+        library.remove_asset(shapes[1].source)
+    with pytest.raises(InputError):
+        library.add_asset(Shape(np.zeros((3, 3))))
 
 
 def test_unnamed_shapes_do_not_replace_each_other(tmp_path, chairs):
@@ -126,10 +150,16 @@ def test_ctrl_c_keeps_a_usable_library_and_resuming_finishes_it(tmp_path, shapes
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_ctrl_c_never_costs_a_finished_library(path, shapes):
-    def later_ctrl_c(progress):
-        ctrl_c(replace(progress, done=progress.done - 5))
+def test_ctrl_c_in_a_resumed_run_replaces_the_unfinished_library(tmp_path, shapes):
+    path, stamps = tmp_path / "a.shapekin", []
+    for resume, progress in [(False, ctrl_c), (True, later_ctrl_c)]:
+        with pytest.raises(KeyboardInterrupt):
+            Library.train(shapes, path, progress=progress, resume=resume, **TINY | {"steps": 40})
+        stamps.append(Store(path).stamps().training)
+    assert stamps[0] != stamps[1]
 
+
+def test_ctrl_c_never_costs_a_finished_library(path, shapes):
     before = path.read_bytes()
     for resume, progress in [(False, ctrl_c), (True, later_ctrl_c)]:
         with pytest.raises(KeyboardInterrupt):
@@ -165,6 +195,7 @@ def test_supervision_binds_prototypes_to_folders_or_to_parts(tmp_path):
         ("CREATE TRIGGER t AFTER INSERT ON stamps BEGIN DELETE FROM examples; END", "damaged"),
         ("UPDATE models SET arrays = zeroblob(length(arrays))", "damaged.*checksum"),
         ("UPDATE models SET facts = replace(facts, 'affine', 'linear')", "damaged.*checksum"),
+        ("DELETE FROM stamps", "damaged.*no stamp"),
         ("DELETE FROM members WHERE position = 0", "damaged"),
     ],
 )
@@ -172,6 +203,15 @@ def test_a_damaged_or_newer_file_is_refused_with_the_reason(path, shapes, statem
     run_sql(path, statement)
     with pytest.raises(LibraryError, match=cause):
         Library(path).reconstruct(shapes[0])
+
+
+def test_a_spoiled_name_is_damage(path, chairs):
+    source = chairs[3][0].source
+    path.write_bytes(path.read_bytes().replace(source.encode(), source.upper().encode(), 1))
+    library = Library(path)
+    with pytest.raises(LibraryError, match="damaged"):
+        for member in library.members():
+            library.member_shape(member.source)
 
 
 def test_a_cut_off_file_is_refused(path):

@@ -1,5 +1,6 @@
 """The `shapekin` command. Commands import what they need when they run, so help comes at once."""
 
+import errno
 import io
 import os
 import sys
@@ -7,12 +8,12 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from ..wire.errors import ShapekinError
+from ..wire.errors import OUT_OF_MEMORY, ShapekinError, is_out_of_memory
 from ..wire.version import VERSION
 from . import applying, doctor, inspecting, learning, matching, serving
 from .demo import demo
 from .evaluate import evaluate
-from .terminal import note
+from .terminal import end_process, note
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
@@ -50,10 +51,12 @@ def build_app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
+    """Run one command, and return its exit status. The process's own command also ends it."""
+    if arguments is None:
+        end_process(main(sys.argv[1:]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    tokens = list(arguments)
     try:
         command, bound, _ = build_app().parse_args(tokens, print_error=False, exit_on_error=False)
         command(*bound.args, **bound.kwargs)
@@ -69,9 +72,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except OSError as error:
-        note(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        note(f"Error: {_worded(error)}")
         return FAILED
     except KeyboardInterrupt:
         note("Stopped.")
         return INTERRUPTED
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        note(f"Error: {OUT_OF_MEMORY}")
+        return FAILED
     return 0
+
+
+def _worded(error: OSError) -> str:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    # Only the files that training spools to have no name.
+    place = error.filename or ("the temporary folder (TMPDIR)" if is_full else None)
+    remedy = " Free some space, and try again." if is_full else ""
+    return f"{place}: {error.strerror}.{remedy}" if place else str(error)

@@ -1,6 +1,7 @@
 """Where results go, so that none replaces another, an input, or the user's own labels."""
 
 import hashlib
+import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from ..library import Library
 from ..wire.errors import InputError
 
 _MOST_FOLDERS = 3
+_LONGEST_NAME = 255
 _LEDGER = ".shapekin-results"
 
 
@@ -101,6 +103,10 @@ class Protected:
         return self._ledgers[ledger]
 
     def check(self, output: Path) -> None:
+        if len(os.fsencode(output.name)) > _LONGEST_NAME:
+            raise InputError(f"{output} is too long a name for a file. Rename the input.")
+        if output.is_dir():
+            raise InputError(f"{output} is a folder, and stays as it is. Choose another --out.")
         for key in _identities(source_of(output)):
             if role := self._roles.get(key):
                 raise InputError(f"{output} is {role}, and stays as it is. Choose another --out.")

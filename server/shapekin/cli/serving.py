@@ -1,7 +1,6 @@
 """Commands around the server that Blender talks to."""
 
 import logging
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -33,8 +32,6 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("shapekin").setLevel(logging.INFO)
     service.serve(home=home, host=host, port=port, device=device, announce=_announce)
-    # All is saved, and tearing down torch under a thread that still warms up can abort.
-    os._exit(0)
 
 
 def _announce(connection: Connection) -> None:

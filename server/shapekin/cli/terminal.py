@@ -4,11 +4,12 @@ Names of files and parts are other people's text, so nothing here interprets wha
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from ..wire.errors import InputError, ShapekinError
 
@@ -39,6 +40,14 @@ def show_table(rows: Mapping[str, object]) -> None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def end_process(status: int) -> NoReturn:
+    """All is saved by now. Tearing down torch is slow, and can abort under its own threads."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)
 
 
 def _write(stream: TextIO, line: str) -> None:

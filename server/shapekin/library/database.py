@@ -73,6 +73,7 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
 def copy(path: Path, target: Path) -> None:
     with replacing(target) as temporary:
         with transaction(path) as database, _connect(temporary, "rwc", named=target) as other:
+            other.execute("PRAGMA journal_mode = OFF")
             database.backup(other)
         journal_of(target).unlink(missing_ok=True)
 
@@ -95,6 +96,7 @@ def _connect(path: Path, mode: str, named: Path | None = None) -> Iterator[sqlit
         ) as database:
             database.text_factory = lambda value: value.decode(errors="surrogateescape")
             database.execute("PRAGMA trusted_schema = OFF")
+            database.execute("PRAGMA cell_size_check = ON")
             yield database
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF

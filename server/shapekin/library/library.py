@@ -18,6 +18,7 @@ from ..files import read_labels, read_shape, spelled_as
 from ..geometry.sampling import element_areas
 from ..linear.device import choose_device
 from ..linear.sample import sample_of
+from ..linear.sliders import sliders_of
 from ..wire.errors import InputError, LibraryError
 from ..wire.matches import Matches, MatchOptions
 from ..wire.messages import Method
@@ -168,10 +169,10 @@ class Library:
         return self._current().labelling.fit(_as_shape(shape))
 
     def sliders(self, shape: ShapeLike) -> Sliders:
-        space = self._trained().space
-        if not space.percentiles.size:
+        trained = self._trained()
+        if not trained.space.percentiles.size:
             raise LibraryError(f"{self.path.name} has no basis. Train it with some dimensions.")
-        return space.sliders(_as_shape(shape))
+        return sliders_of(trained.space, _as_shape(shape), trained.prototypes, trained.affines)
 
     def match(
         self, scan: ShapeLike, options: MatchOptions | None = None, *, networks: bool = True
@@ -231,6 +232,10 @@ class Library:
 
     def member_shape(self, source: str) -> Shape:
         return self._store.member_shape(source)
+
+    def asset_shape(self, source: str) -> Shape:
+        """The shape of an added asset, a member or an example."""
+        return self._store.asset_shape(source)
 
     def training_curve(self) -> list[CurvePoint]:
         return list(self._trained().curve)

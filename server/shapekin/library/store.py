@@ -66,7 +66,10 @@ class Store:
         with self._open() as database:
             rows = database.execute("SELECT * FROM models WHERE name != ?", [_MATCHER])
             models = {row[0]: _model(*row) for row in rows}
-            return _stamps(database).training, models, _member_sources(database)
+            stamp = _stamps(database).training
+            if models and not stamp:
+                raise ValueError("its training has no stamp")
+            return stamp, models, _member_sources(database)
 
     def model(self, name: str) -> StoredModel | None:
         with self._open() as database:
@@ -122,6 +125,7 @@ class Store:
         names, indices = json.dumps(labels.names), save({"indices": labels.indices})
         contents = (names, indices, pack_shape(shape))
         checksum = _checksum(shape.source, *contents)
+        self.examples()  # Only reading tells damage from a caller's mistake.
         with self._open(write=True) as database:
             stamp = _put(database, "examples", shape.source, names, checksum, *contents[1:])
             parts = {name for example in _examples(database) for name in example.names}
@@ -150,7 +154,7 @@ class Store:
             for table in ("assets", "members", "examples"):
                 if _find(database, f"SELECT 1 FROM {table}", source):
                     return self._shape(database, table, source)
-            raise self._missing("assets", source)
+            raise self._missing(database, source, "assets", "members", "examples")
 
     def put_asset(self, shape: Shape) -> None:
         """Add a shape to match against, or replace the added one with the same source."""
@@ -195,7 +199,7 @@ class Store:
         if table == "examples":
             return self._example(database, source)[0]
         if not (row := _find(database, f"SELECT checksum, shape FROM {table}", source)):
-            raise self._missing(table, source)
+            raise self._missing(database, source, table)
         _verify(row[0], source, row[1])
         return unpack_shape(row[1], source)
 
@@ -203,7 +207,7 @@ class Store:
         if not (
             row := _find(database, "SELECT checksum, names, labels, shape FROM examples", source)
         ):
-            raise self._missing("examples", source)
+            raise self._missing(database, source, "examples")
         checksum, names, labels, shape = row
         _verify(checksum, source, names, labels, shape)
         return unpack_shape(shape, source), Labels(json.loads(names), load(labels)["indices"])
@@ -213,11 +217,13 @@ class Store:
             _drop_derived_from(database, table, source)
             query = f"DELETE FROM {table} {_WITH_SOURCE}"
             if not database.execute(query, {"source": text(source)}).rowcount:
-                raise self._missing(table, source)
+                raise self._missing(database, source, table)
             _restamp(database, table)
 
-    def _missing(self, table: str, source: str) -> LibraryError:
-        return LibraryError(f"{self.path.name} has no {table[:-1]} {source}. Check the name.")
+    def _missing(self, database: sqlite3.Connection, source: str, *tables: str) -> LibraryError:
+        if any(_find(database, f"SELECT 1 FROM {table} NOT INDEXED", source) for table in tables):
+            return damaged(self.path, f"its index lacks {source}")
+        return LibraryError(f"{self.path.name} has no {tables[0][:-1]} {source}. Check the name.")
 
 
 def _find(database: sqlite3.Connection, query: str, source: str) -> tuple | None:
