@@ -78,13 +78,35 @@ def test_clouds(tmp_path, write, name, parts):
     assert read_parts == parts
 
 
+def document_of(path):
+    data = path.read_bytes()
+    return json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+
+
+def test_glb_has_each_wheel_on_its_own_axle(box, tmp_path):
+    angles = np.arange(12) * np.pi / 6
+    rim = np.stack([0 * angles, np.cos(angles), np.sin(angles)], axis=1)
+    disc = np.array([(0, corner, corner + 1) for corner in range(1, 11)])
+    hubs, first = np.array([[-1, 0, 0], [3, 0, 0]]), len(box.vertices)
+    cart = Shape(
+        np.vstack([box.vertices, rim + hubs[0], rim + hubs[1]]),
+        np.vstack([box.triangles, disc + first, disc + first + 12]),
+    )
+    parts = ["body"] * len(box.triangles) + ["wheel"] * 20
+    _, read_parts = written(write_glb, tmp_path / "a.glb", cart, Labels.from_text(parts))
+    assert read_parts == parts
+    document = document_of(tmp_path / "a.glb")
+    pivots = {node["name"]: node["translation"] for node in document["nodes"]}
+    np.testing.assert_allclose([pivots["wheel_1"], pivots["wheel_2"]], hubs, atol=1e-6)
+    assert [material["name"] for material in document["materials"]] == ["body", "wheel"]
+
+
 def test_glb_has_a_named_coloured_child_for_each_part(box, tmp_path):
     write_glb(tmp_path / "a.glb", box, Labels.from_text(["leg"] * 3 + ["seat"] * 4))
-    data = (tmp_path / "a.glb").read_bytes()
-    document = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    document = document_of(tmp_path / "a.glb")
     nodes, (root,) = document["nodes"], document["scenes"][0]["nodes"]
     assert nodes[root]["name"] == "box"
-    assert [nodes[child]["name"] for child in nodes[root]["children"]] == ["leg", "seat"]
+    assert {nodes[child]["name"] for child in nodes[root]["children"]} == {"leg", "seat"}
     first, second = (m["pbrMetallicRoughness"]["baseColorFactor"] for m in document["materials"])
     assert first != second
 

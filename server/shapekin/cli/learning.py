@@ -57,8 +57,8 @@ def train(
         preset: quick takes seconds, thorough minutes; paper is the paper's model and schedule.
         matcher: Also train ShapeMatcher's networks, for match, canonicalize and regions. By
             default the library keeps those that it has; --no-matcher drops them.
-        matcher_preset: On a processor, quick takes minutes and thorough, the default, a quarter of
-            an hour or more. paper needs a graphics card.
+        matcher_preset: By default as --preset. On a processor, quick takes a minute or two and
+            thorough a quarter of an hour. paper needs a graphics card.
         settings: A TOML file that changes the preset. Options given here win over it.
         seed: Runs with the same seed repeat. By default 0.
         resume: Go on from where an interrupted run with the same arguments stopped.

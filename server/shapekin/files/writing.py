@@ -7,6 +7,7 @@ import numpy as np
 
 from ..wire.colours import part_colours, to_linear
 from ..wire.errors import InputError
+from ..wire.pieces import UNLABELLED, nodes_of
 from ..wire.shape import UNKNOWN, Labels, Shape
 from .atomic import replacing
 from .gltf import PART_KEY, POINTS, TRIANGLES
@@ -15,7 +16,6 @@ from .ply import TYPES
 from .polygons import outlines
 
 _ARRAY_BUFFER, _ELEMENT_ARRAY_BUFFER = 34962, 34963
-_UNLABELLED = "unlabelled"
 
 _Fields = dict[str, tuple[str, np.ndarray]]
 """PLY properties by name: each one's type and values."""
@@ -54,20 +54,23 @@ def write_ply(path: str | Path, shape: Shape, labels: Labels | None = None) -> N
 
 
 def write_glb(path: str | Path, shape: Shape, labels: Labels) -> None:
-    """A GLB whose root has a named, coloured child for each part. glTF holds only triangles."""
+    """A GLB whose root has coloured children with the names and pivots of the add-on's export."""
     _check_count(shape, labels)
     # Positions are single precision, but a node's translation is not.
     origin = shape.vertices.mean(axis=0) if _needs_doubles(shape.vertices) else np.zeros(3)
-    parts = labels.indices if shape.is_cloud else labels.indices[shape.triangle_polygons]
-    colours = part_colours(len(labels.names))
-    glb = _Glb()
-    for part in np.unique(parts):
-        if shape.is_cloud:
-            used, indices = np.flatnonzero(parts == part), None
-        else:
-            used, indices = np.unique(shape.triangles[parts == part].ravel(), return_inverse=True)
-        name = "" if part == UNKNOWN else labels.names[part]
-        glb.add_part(name, colours[part], shape.vertices[used] - origin, indices)
+    glb = _Glb(labels.names)
+    if shape.is_cloud:
+        for part in np.unique(labels.indices).tolist():
+            points = shape.vertices[labels.indices == part] - origin
+            glb.add_node(glb.name_of(part), part, np.zeros(3), points, None)
+    else:
+        parts = labels.indices[shape.triangle_polygons]
+        for node in nodes_of(shape.vertices, shape.triangles, parts, labels.names):
+            corners = shape.triangles[node.triangles].ravel()
+            used = np.bincount(corners) > 0
+            points = shape.vertices[np.flatnonzero(used)] - node.pivot
+            indices = (np.cumsum(used) - 1)[corners]
+            glb.add_node(node.name, node.part, node.pivot - origin, points, indices)
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.writelines(glb.chunks(Path(shape.source).stem, origin))
 
@@ -127,29 +130,40 @@ def _with_lists(rows: np.ndarray, at: int, corners: np.ndarray, sizes: np.ndarra
 
 
 class _Glb:
-    def __init__(self) -> None:
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = names
+        self._materials: dict[int, int] = {}
         kinds = ("nodes", "meshes", "materials", "accessors", "bufferViews")
         self._lists: dict[str, list[Json]] = {kind: [] for kind in kinds}
         self._binary = bytearray()
 
-    def add_part(
-        self, part: str, colour: np.ndarray, points: np.ndarray, indices: np.ndarray | None
+    def name_of(self, part: int) -> str:
+        return UNLABELLED if part == UNKNOWN else self._names[part]
+
+    def add_node(
+        self,
+        name: str,
+        part: int,
+        pivot: np.ndarray,
+        points: np.ndarray,
+        indices: np.ndarray | None,
     ) -> None:
-        name = part or _UNLABELLED
-        surface = {"baseColorFactor": [*to_linear(colour).tolist(), 1], "metallicFactor": 0}
-        material = {"name": name, "pbrMetallicRoughness": surface, "doubleSided": True}
+        """The (V, 3) points are relative to the pivot."""
         points = points.astype("<f4")
         bounds = {"min": points.min(axis=0).tolist(), "max": points.max(axis=0).tolist()}
         primitive = {
             "attributes": {"POSITION": self._accessor(points, _ARRAY_BUFFER, "VEC3", bounds)},
-            "material": self._add("materials", material),
+            "material": self._material(part),
             "mode": POINTS if indices is None else TRIANGLES,
         }
         if indices is not None:
             corners = indices.astype("<u4")
             primitive["indices"] = self._accessor(corners, _ELEMENT_ARRAY_BUFFER, "SCALAR", {})
         mesh = self._add("meshes", {"name": name, "primitives": [primitive]})
-        self._add("nodes", {"name": name, "mesh": mesh, "extras": {PART_KEY: part}})
+        extras = {PART_KEY: "" if part == UNKNOWN else self._names[part]}
+        self._add(
+            "nodes", {"name": name, "mesh": mesh, "translation": pivot.tolist(), "extras": extras}
+        )
 
     def chunks(self, name: str, origin: np.ndarray) -> list[bytes | bytearray]:
         children = list(range(len(self._lists["nodes"])))
@@ -172,6 +186,14 @@ class _Glb:
             CHUNK_HEADER.pack(len(self._binary), b"BIN\0"),
             self._binary,
         ]
+
+    def _material(self, part: int) -> int:
+        if part not in self._materials:
+            colour = to_linear(part_colours(len(self._names))[part]).tolist()
+            surface = {"baseColorFactor": [*colour, 1], "metallicFactor": 0}
+            material = {"name": self.name_of(part), "pbrMetallicRoughness": surface}
+            self._materials[part] = self._add("materials", {**material, "doubleSided": True})
+        return self._materials[part]
 
     def _add(self, kind: str, item: Json) -> int:
         self._lists[kind].append(item)
