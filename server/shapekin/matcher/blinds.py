@@ -1,88 +1,66 @@
 """Guesses at where a scan could not see, and so where an asset may go unchecked.
 
 A scan that was cropped ends at a plane; one that was taken from one side hides what lies behind
-it. Both are a depth for each pixel of a picture, beyond which all is hidden. The search tries each
-guess, and the guess that nothing is hidden.
+it. The guesses are numbered: 0 hides nothing, those below PLANES are crops, and the rest are views.
 
-Letters: H guesses, N points.
+Letters: V views, N points, B rows.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import minimum_filter
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import KDTree
 
-from ..geometry.normals import local_planes
 from ..kernels.compiling import helper, kernel
+from .crops import crops_of
 
+PLANES = 32
 PIXELS = 64
 PIXEL = 0.1
 
-_FACETS = 96
-_CUTS = 2
-_BAND = 0.03
 _VIEWS = 160
 _SECOND_LAYER = 0.25
 _MOST_BEHIND = 0.1
 _SKIN = 0.05
+_FRAY = 0.015
 _NEVER = 1e9
+_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 1.0, 0.12, 1.3
 
 
 class Blinds(NamedTuple):
+    planes: np.ndarray
+    """(4, PLANES) float32 like the rest: x is hidden if `plane · (x, 1)` is above zero."""
     axes: np.ndarray
-    """(H, 3, 3) float32 rows: right, up, and away from the viewer."""
+    """(V, 3, 3) rows: right, up, and away from the viewer."""
     depths: np.ndarray
-    """(H, PIXELS, PIXELS) float32."""
-    cropped: np.ndarray
-    """(H,) whether it is a plane."""
+    """(V, PIXELS, PIXELS) beyond which all is hidden."""
     handicaps: np.ndarray
-    """(H,) by how much a fit's cost counts for more, because the guess is less likely."""
+    """(PLANES + V,) by how much a fit's cost counts for more, because the guess is less likely."""
 
     def hide(self, which: np.ndarray, points: np.ndarray) -> np.ndarray:
         """(B, N) whether each of (B, N, 3) points is hidden under its row's guess."""
-        seen = points @ self.axes[which].swapaxes(1, 2)
-        pixels = (seen[..., :2] / PIXEL + PIXELS / 2).clip(0, PIXELS - 1).astype(np.intp)
-        return seen[..., 2] > self.depths[which[:, None], pixels[..., 0], pixels[..., 1]]
+        planes = self.planes.T[np.where(which < PLANES, which, 0)]
+        hidden = (points @ planes[:, :3, None])[..., 0] + planes[:, 3:] > 0
+        for view, (axes, depths) in enumerate(zip(self.axes, self.depths, strict=True), PLANES):
+            seen = points[which == view] @ axes.T
+            pixels = (seen[..., :2] / PIXEL + PIXELS / 2).clip(0, PIXELS - 1).astype(np.intp)
+            hidden[which == view] = seen[..., 2] > depths[pixels[..., 0], pixels[..., 1]]
+        return hidden
 
 
 def blinds_of(cloud: KDTree, spread: np.ndarray) -> Blinds:
-    """For a normalised cloud, and some of its points in spread order. The first hides nothing."""
-    flat = np.ones((PIXELS, PIXELS))
-    guesses = [(np.eye(3), _NEVER * flat, False, 1.0)]
-    for normal, depth, evidence in _cuts(cloud):
-        guesses.append((_axes_along(normal), depth * flat, True, 1 + 0.3 * (1 - evidence)))
-    for axes in _views(spread):
-        depths = _nearest_depths((cloud.data @ axes.T).astype(np.float32))
-        guesses.append((axes, minimum_filter(depths, 2) + _SKIN, False, 1.1))
-    axes, depths, cropped, handicaps = map(np.array, zip(*guesses, strict=True))
-    return Blinds(axes.astype(np.float32), depths.astype(np.float32), cropped, handicaps)
-
-
-def _cuts(cloud: KDTree) -> list[tuple[np.ndarray, float, float]]:
-    """The sides of the convex hull that most surface runs into, rather than along."""
-    points = cloud.data
-    hull = ConvexHull(points, qhull_options="QJ")  # joggled, so that a flat scan has a hull too
-    a, b, c = points[hull.simplices.T]
-    largest = np.argsort(-np.linalg.norm(np.cross(b - a, c - a), axis=1))[:_FACETS]
-    normals, offsets = hull.equations[largest, :3], -hull.equations[largest, 3]
-    inside = offsets[:, None] - normals @ points.T  # (facets, N)
-    near = np.flatnonzero((inside < _BAND).any(axis=0))
-    near = near[:: 1 + len(near) // 1200]
-    surface = local_planes(cloud, points[near], 12).normals
-    crossing = (inside[:, near] < _BAND) * np.square(1 - np.square(normals @ surface.T))
-    # A real edge also runs into the hull, but along one line. A cut spreads over its plane.
-    weights = crossing / (crossing.sum(axis=1, keepdims=True) + 1e-9)
-    centres = weights @ points[near]
-    squares = (points[near, :, None] * points[near, None]).reshape(-1, 9)
-    spreads = (weights @ squares).reshape(-1, 3, 3) - centres[:, :, None] * centres[:, None]
-    scores = crossing.sum(axis=1) * np.linalg.eigvalsh(spreads)[:, 1].clip(1e-6) ** 0.25
-    cuts, best = [], scores.max() + 1e-9
-    while len(cuts) < _CUTS and scores.max() > 0.3 * best:
-        facet = scores.argmax()
-        cuts.append((normals[facet], offsets[facet] - _BAND / 2, scores[facet] / best))
-        scores[normals @ normals[facet] > 0.97] = 0
-    return cuts
+    """For a normalised cloud, and some of its points in spread order."""
+    normals, offsets, odds = crops_of(cloud, PLANES - 1)
+    planes = np.vstack([[0, 0, 0, -1], np.column_stack([normals, _FRAY - offsets])]).T
+    views = np.reshape(_views(spread), (-1, 3, 3))
+    depths = np.empty((len(views), PIXELS, PIXELS))
+    for axes, own in zip(views, depths, strict=True):
+        own[:] = minimum_filter(_nearest_depths((cloud.data @ axes.T).astype(np.float32)), 2)
+    crops = _CROP_HANDICAP * np.exp(-_ODDS_WEIGHT * odds.clip(-6, 1))
+    handicaps = np.concatenate([[1], crops, [_VIEW_HANDICAP] * len(views)])
+    fields = (planes, views, depths + _SKIN, handicaps)
+    return Blinds(*(np.ascontiguousarray(field, np.float32) for field in fields))
 
 
 def _views(points: np.ndarray) -> list[np.ndarray]:

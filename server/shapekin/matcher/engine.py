@@ -119,7 +119,7 @@ def _poses_of(proposals: Sequence[Proposal], search: Search) -> Poses | None:
     if not search.flexibility:
         scales = scales.mean(axis=1, keepdims=True)
     shifts = moved.mean(axis=1) - np.einsum("bij,bj->bi", rotations, scales * centres)
-    blinds = np.arange(len(search.scan.blinds.axes))[:, None]
+    blinds = search.first_guesses[:, None]
     return poses_of(assets, blinds, rotations, np.nan_to_num(shifts), scales)
 
 

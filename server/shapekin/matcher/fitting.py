@@ -69,7 +69,7 @@ def bodies_of(
         *(_body(*pair, modes, flexibility) for pair in zip(sketches, surfaces, strict=True)),
         strict=True,
     )
-    return Bodies(*(torch.from_numpy(np.stack(each, dtype=np.float32)) for each in columns))
+    return Bodies(*(torch.from_numpy(np.array(each, np.float32, order="C")) for each in columns))
 
 
 def _body(sketch: Sketch, facets: Facets | None, count: int, flexibility: float) -> tuple:
@@ -99,7 +99,7 @@ def fit(
     coefficients = torch.zeros(bodies.strains.shape[:3])
     coefficients[..., : start.shape[2]] = torch.from_numpy(start)
     for step in range(steps + 1):
-        bent = bodies.points + (bodies.motions * coefficients[:, None]).sum(dim=3)
+        bent = bodies.points + torch.einsum("bpaf,baf->bpa", bodies.motions, coefficients)
         own = bent * scales[:, None]
         placed = own @ rotations.mT + shifts[:, None]
         pairs = _pair(search, bodies, poses, placed, count)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from .blinds import PIXEL, PIXELS
+from .blinds import PIXEL, PIXELS, PLANES
 from .fields import STEP
 from .sketches import FIELD_MARGIN
 
@@ -32,7 +32,9 @@ def register(
     stop: int,
     poses: Any,
     assets: tuple[np.ndarray, np.ndarray, np.ndarray],
-    scan: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    scan: tuple[np.ndarray, np.ndarray, np.ndarray],
+    blinds: Any,
+    hiding: np.ndarray,
     room: tuple[np.ndarray, np.ndarray],
     up: np.ndarray,
     stiffness: float,
@@ -41,12 +43,15 @@ def register(
 ) -> None:
     """Improve `poses[start:stop]` in place, on `count` points of each side, and score them.
 
-    `assets` are points, halves and fields. `scan` is points, reach, field, and the blinds' axes and
-    depths. `room` is walls and bands. Poses turn only about `up`, unless it is zero. `stiffness`
-    resists unequal scales.
+    `assets` are points, halves and fields. `scan` is points, reach and field. `room` is walls and
+    bands. `hiding` is a table of handicaps over the hidden share. Poses turn only about `up`,
+    unless it is zero. `stiffness` resists unequal scales. At the end each pose that does not guess
+    at a view takes the crop that suits it best.
     """
     points, halves, fields = assets
-    scan_points, scan_reach, scan_field, blind_axes, blind_depths = scan
+    scan_points, scan_reach, scan_field = scan
+    planes, view_axes, view_depths, handicaps = blinds
+    sums, counts = np.empty(PLANES, _f), np.empty(PLANES, _f)
     walls, bands = room
     rows = np.empty((_UNKNOWNS + 1, 2 * count), _f)
     system = np.empty((_UNKNOWNS, _UNKNOWNS + 1), _f)
@@ -55,7 +60,6 @@ def register(
         asset, blind = poses.assets[pose], poses.blinds[pose]
         rotation, shift, scale = poses.rotations[pose], poses.shifts[pose], poses.scales[pose]
         own, field = points[asset], fields[asset]
-        axes, depths = blind_axes[blind], blind_depths[blind]
         grid = _grid(_row(halves, asset), _f(FIELD_MARGIN), len(field))
         for step in range(steps + 1):
             r0, r1, r2 = _row(rotation, 0), _row(rotation, 1), _row(rotation, 2)
@@ -71,18 +75,38 @@ def register(
                     / (_dot(stretched, stretched) + _f(1e-6) * inverse[0] * inverse[1])
                 )
                 forward += _add_row(rows, i, y, _scaled(stretched, -unit), distance * unit)
-            used = count
+            used, choosing = count, step == steps and blind < PLANES
+            if choosing:
+                sums[:], counts[:] = 0, 0
             for i in range(count):
                 y = _times(_row(own, i), s)
                 x = (_dot(r0, y) + t[0], _dot(r1, y) + t[1], _dot(r2, y) + t[2])
-                column, row = _pixel(_dot(_row(axes, 0), x)), _pixel(_dot(_row(axes, 1), x))
-                seen = _dot(_row(axes, 2), x) <= depths[column, row]
+                if blind < PLANES:
+                    seen = choosing or _beyond(planes, blind, x) <= 0
+                else:
+                    seen = _in_view(view_axes, view_depths, blind - PLANES, x)
                 for wall in range(len(walls)):
                     seen &= abs(_dot(_row(walls, wall), x) + walls[wall, 3]) >= bands[wall]
                 if seen:
                     distance, slope = _look_up(scan_field, scan_grid, x)
-                    backward += _add_row(rows, used, y, _mix(r0, r1, r2, slope), distance)
+                    cost = _add_row(rows, used, y, _mix(r0, r1, r2, slope), distance)
+                    backward += cost
                     used += 1
+                    if choosing:
+                        for plane in range(PLANES):
+                            shown = _f(_beyond(planes, plane, x) <= 0)
+                            sums[plane] += shown * cost
+                            counts[plane] += shown
+            if choosing:
+                best, chosen = _f(1e30), 0
+                for plane in range(PLANES):
+                    share = _f(1) - counts[plane] / _f(max(used - count, 1))
+                    merit = forward / _f(count) + sums[plane] / max(counts[plane], _f(1))
+                    merit *= handicaps[plane] * hiding[int(share * _f(len(hiding) - 1))]
+                    if merit < best:
+                        best, chosen = merit, plane
+                poses.blinds[pose], backward = chosen, sums[chosen]
+                used = count + int(counts[chosen])
             if step == steps:
                 poses.costs[pose] = forward / count + backward / max(used - count, 1)
                 poses.hidden[pose] = 2 - used / count
@@ -195,6 +219,17 @@ def _move(rotation: np.ndarray, shift: np.ndarray, scale: np.ndarray, system: np
         twice = _cross(once, half)
         for column in range(3):
             rotation[axis, column] += factor * (once[column] + twice[column])
+
+
+@_piece
+def _beyond(planes: np.ndarray, plane: int, x: Vector) -> Any:
+    return _dot((planes[0, plane], planes[1, plane], planes[2, plane]), x) + planes[3, plane]
+
+
+@_piece
+def _in_view(axes: np.ndarray, depths: np.ndarray, view: int, x: Vector) -> bool:
+    right, up, away = _row(axes[view], 0), _row(axes[view], 1), _row(axes[view], 2)
+    return _dot(away, x) <= depths[view, _pixel(_dot(right, x)), _pixel(_dot(up, x))]
 
 
 @_piece

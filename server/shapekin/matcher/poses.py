@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+_SAME_PLACE = 0.3
 _SAME_TURN = 1 + 2 * np.cos(np.radians(25))  # the trace of a rotation by that angle
 
 
@@ -70,7 +71,7 @@ def joined(several: Iterable[Poses]) -> Poses:
 
 
 def distinct(poses: Poses, count: int, mirrors: np.ndarray) -> np.ndarray:
-    """The first `count` positions that do not repeat an earlier asset, guess and rotation.
+    """The first `count` positions that do not repeat an earlier asset, place and rotation.
 
     `mirrors` (A, 3) tell which half turns leave an asset as it was.
     """
@@ -79,9 +80,9 @@ def distinct(poses: Poses, count: int, mirrors: np.ndarray) -> np.ndarray:
     while len(chosen) < count and left.any():
         first = int(left.argmax())
         chosen.append(first)
-        alike = np.flatnonzero(
-            (poses.assets == poses.assets[first]) & (poses.blinds == poses.blinds[first])
-        )
+        alike = np.flatnonzero(poses.assets == poses.assets[first])
+        gaps = np.linalg.norm(poses.shifts[alike] - poses.shifts[first], axis=1)
+        alike = alike[gaps < _SAME_PLACE]
         cosines = (poses.rotations[alike] * poses.rotations[first]).sum(axis=1)
         traces = cosines.sum(axis=1, keepdims=True)
         turned = np.where(half_turns[poses.assets[first]], 2 * cosines - traces, traces)

@@ -13,13 +13,17 @@ from scipy.spatial.transform import Rotation
 from ..geometry.orientation import CUBE_TURNS
 from ..kernels.pool import run_chunks
 from . import icp
+from .blinds import PLANES
 from .catalogue import Catalogue
 from .poses import Poses, distinct, joined, poses_of
 from .scans import Scan
 
 _STIFFNESS = 0.006
 _RIGID = 100.0
-_HIDING = 0.5
+_SHARES = np.linspace(0, 1, 65, dtype=np.float32)
+_HIDING = np.exp(5 * np.maximum(_SHARES - 0.55, 0))
+_CROPS = 5
+_SCOUTS = 6
 _MOMENT_POINTS = 48
 _SEEN_SHARES = (0.75, 0.5)
 _ADRIFT = 1.0
@@ -50,14 +54,21 @@ class Search:
         """How strongly unequal scales are resisted."""
         return min(_STIFFNESS / max(self.flexibility, 1e-3) ** 2, _RIGID)
 
+    @property
+    def first_guesses(self) -> np.ndarray:
+        """The blinds that are worth starting from."""
+        return np.r_[: 1 + _CROPS, PLANES : len(self.scan.blinds.handicaps)]
+
     def glance(self) -> float:
         """Roughly the best cost, in a fraction of the time."""
-        starts = self._starts(self.catalogue.delegates[:16], CUBE_TURNS)
+        starts = self._starts(self.catalogue.delegates[:8], CUBE_TURNS)
         return float(self.merits(self._narrow(starts))[0])
 
     def run(self, proposed: Poses | None) -> Poses:
         """Placements from best to worst. `proposed` ones are further starts."""
-        found = self._narrow(self._starts(self.catalogue.delegates, self._rotations()))
+        delegates = self.catalogue.delegates
+        square = self._starts(delegates, CUBE_TURNS)
+        found = self._narrow(joined([square, self._starts(delegates[:_SCOUTS], self._askew())]))
         if proposed is not None:
             found = self._ranked(joined([found, self.settle(self._stood(proposed), 128, 8)]))
         for _ in range(2):
@@ -74,7 +85,9 @@ class Search:
             len(poses.assets),
             poses,
             (stacked.points, stacked.halves, stacked.field),
-            (scan.points, scan.reach, scan.field, scan.blinds.axes, scan.blinds.depths),
+            (scan.points, scan.reach, scan.field),
+            scan.blinds,
+            _HIDING,
             (scan.room.walls, scan.room.bands),
             np.zeros(3, np.float32) if self.upright is None else self.upright.astype(np.float32),
             self.stiffness,
@@ -90,8 +103,8 @@ class Search:
 
     def handicaps(self, poses: Poses) -> np.ndarray:
         """(B,) factors. Hiding must cost something, or any asset would match by one corner."""
-        hiding = _HIDING * poses.hidden + 4 * np.maximum(poses.hidden - 0.6, 0)
-        handicaps = self.scan.blinds.handicaps[poses.blinds] * np.exp(hiding)
+        hiding = np.interp(poses.hidden, _SHARES, _HIDING)
+        handicaps = self.scan.blinds.handicaps[poses.blinds] * hiding
         if len(self.scan.room.walls):
             handicaps *= 1 + np.minimum(2 * np.abs(self.stances(poses).heights), _ADRIFT)
         return handicaps
@@ -123,24 +136,21 @@ class Search:
     def _best(self, ranked: Poses, share: float) -> Poses:
         """Also the best under each guess, whose costs can't be compared until they settle."""
         keep = np.arange(len(ranked.assets)) < max(0.7 * share * len(ranked.assets), 32)
-        for blind in range(len(self.scan.blinds.axes)):
-            own = np.flatnonzero(ranked.blinds == blind)
+        kinds = _kinds(ranked.blinds)
+        for kind in np.unique(kinds):
+            own = np.flatnonzero(kinds == kind)
             keep[own[: int(0.5 * share * len(own))]] = True
         return ranked.take(keep)
 
     def _seeds(self, ranked: Poses) -> np.ndarray:
         order = distinct(ranked, 3 * _SEEDS, self.catalogue.stacked.mirrors)
-        firsts = np.unique(ranked.blinds, return_index=True)[1]
+        firsts = np.unique(_kinds(ranked.blinds), return_index=True)[1]
         return np.union1d(order[: _SEEDS - len(firsts)], firsts)
 
-    def _rotations(self) -> np.ndarray:
+    def _askew(self) -> np.ndarray:
         """Flat sides give exact axes. A round shape has one, and a curved one may have none."""
         facing = np.eye(3)[np.abs(self.scan.principal_axes[0]).argmax()]
-        frames = [
-            np.eye(3),
-            self.scan.principal_axes.T,
-            Rotation.from_rotvec(facing * np.pi / 4).as_matrix(),
-        ]
+        frames = self.scan.principal_axes.T, Rotation.from_rotvec(facing * np.pi / 4).as_matrix()
         return np.concatenate([frame @ CUBE_TURNS for frame in frames])
 
     def _starts(self, assets: np.ndarray, rotations: np.ndarray) -> Poses:
@@ -151,8 +161,10 @@ class Search:
         points = self.catalogue.stacked.points[turned.assets, :_MOMENT_POINTS]
         squares = np.square(points).sum(axis=2)
         starts = []
-        for blind, cropped in enumerate(blinds.cropped):
-            depths = (points @ (blinds.axes[blind, 2] @ turned.rotations)[..., None])[..., 0]
+        for blind in self.first_guesses:
+            cropped = 0 < blind < PLANES
+            outward = blinds.planes[:3, blind * cropped] @ turned.rotations
+            depths = (points @ outward[..., None])[..., 0]
             order = np.sort(depths, axis=1)
             for share in _SEEN_SHARES if cropped else (1,):
                 seen = depths <= order[:, int(share * _MOMENT_POINTS) - 1, None]
@@ -188,6 +200,11 @@ class Search:
         poses = poses.take(near)
         poses.rotations[:] = turns_onto(ups[near], self.upright) @ poses.rotations
         return poses
+
+
+def _kinds(blinds: np.ndarray) -> np.ndarray:
+    """The same for all crops, between which a pose chooses by itself."""
+    return np.where(blinds < PLANES, np.minimum(blinds, 1), blinds)
 
 
 def turns_onto(vectors: np.ndarray, goals: np.ndarray) -> np.ndarray:

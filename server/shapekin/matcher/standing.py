@@ -1,4 +1,4 @@
-"""Which way is up in an asset. Files don't say, but it is Y or Z, and a collection tends to agree."""
+"""Which way is up in an asset. Files don't say, but it is Y or Z, and collections tend to agree."""
 
 import numpy as np
 
