@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 
 import bpy
 import numpy as np
@@ -28,8 +29,9 @@ _ONE_ROW = 6
 def sliders_of(prototype: Prototype, coefficients: np.ndarray | None = None) -> list[keys.Slider]:
     """Zero is the median member, and the ends are the 5th and 95th percentile."""
     low, middle, high = prototype.percentiles
-    rests = None if coefficients is None else coefficients - middle
-    return keys.unit_sliders(prototype.basis, np.column_stack([low - middle, high - middle]), rests)
+    rests = 0 * middle if coefficients is None else coefficients - middle
+    rows = zip(prototype.basis, low - middle, high - middle, rests, strict=True)
+    return [keys.unit_slider(*row) for row in rows if row[2] - row[1] > 1e-6]
 
 
 def is_prototype(obj: bpy.types.Object | None) -> bool:
@@ -45,13 +47,16 @@ def _median_shape(prototype: Prototype) -> np.ndarray:
     return prototype.points + np.tensordot(prototype.percentiles[1], prototype.basis, 1)
 
 
+def boxes_of(objects: Iterable[bpy.types.Object]) -> list[np.ndarray]:
+    """(8, 3) the corners of each mesh's box, in world space."""
+    pairs = ((obj.bound_box, np.array(obj.matrix_world)) for obj in objects if obj.type == "MESH")
+    return [np.array(box) @ matrix[:3, :3].T + matrix[:3, 3] for box, matrix in pairs]
+
+
 def _places(count: int, ignored: set[bpy.types.Object]) -> tuple[np.ndarray, float]:
     """(count, 3) spots on the floor in front of all that is seen, and the size of its meshes."""
     seen = [o for o in bpy.context.visible_objects if o.type == "MESH" and o not in ignored]
-    boxes = [
-        np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
-        for obj, matrix in zip(seen, (np.array(obj.matrix_world) for obj in seen), strict=True)
-    ]
+    boxes = boxes_of(seen)
     sizes = [max(obj.dimensions) for obj in seen if GENERATED not in obj]
     size = float(np.median(sizes or [1])) or 1.0
     columns = count if count <= _ONE_ROW else math.ceil(math.sqrt(2 * count))

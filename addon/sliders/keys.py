@@ -17,6 +17,8 @@ from ..jobs import Steps
 from ..scene.arrays import write_attribute
 
 RECORD = "shapekin_sliders"
+MOTIONS = "shapekin_motions"
+"""Custom property of the Key: which parts were stretchy, rigid or locked when it was made."""
 VALUE_LIMIT = 10.0
 """Blender refuses a wider slider."""
 
@@ -29,23 +31,17 @@ class Slider:
     high: float
     rest: float = 0.0
     """The value that Reset returns to."""
+    title: str = ""
+    """Sliders without one are numbered."""
 
 
-def unit_sliders(
-    displacements: np.ndarray, ranges: np.ndarray, rests: np.ndarray | None = None
-) -> list[Slider]:
-    """(D, V, 3) fields with (D, 2) ranges, rescaled so that each range's longer side ends at 1.
-
-    Ranges grow to take in zero and the (D,) rest values. Fields with no range are left out.
-    """
-    rests = np.zeros(len(ranges)) if rests is None else rests
-    sliders = []
-    for field, (low, high), rest in zip(displacements, ranges, rests, strict=True):
-        ends = np.array([min(low, rest, 0), max(high, rest, 0), rest])
-        if high - low > 1e-6:
-            unit = float(max(-low, high, abs(rest) / VALUE_LIMIT))
-            sliders.append(Slider(field * unit, *(ends / unit).tolist()))
-    return sliders
+def unit_slider(
+    field: np.ndarray, low: float, high: float, rest: float = 0.0, title: str = ""
+) -> Slider:
+    """Rescaled so that the range's longer side ends at 1. It grows to take in zero and `rest`."""
+    unit = float(max(-low, high, abs(rest) / VALUE_LIMIT))
+    ends = np.array([min(low, rest, 0), max(high, rest, 0), rest]) / unit
+    return Slider(field * unit, ends[0], ends[1], ends[2], title)
 
 
 def meshes_for(obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -71,7 +67,9 @@ def rest_value(block: bpy.types.ShapeKey) -> float:
 def were_edited(obj: bpy.types.Object) -> bool:
     """Whether one of our keys was sculpted or otherwise changed since it was written."""
     return any(
-        not np.isclose(_size(_offsets(block)), block.id_data[RECORD][block.name]["size"], rtol=1e-4)
+        not np.isclose(
+            _size(offsets_of(block)), block.id_data[RECORD][block.name]["size"], rtol=1e-4
+        )
         for block in ours(obj)
     )
 
@@ -91,23 +89,22 @@ def muted(objects: Sequence[bpy.types.Object]) -> Iterator[None]:
 
 
 def write(obj: bpy.types.Object, sliders: Sequence[Slider]) -> Steps[None]:
-    """Replace our keys in place, so that their values, keyframes and drivers stay."""
+    """Replace our keys of the same titles in place, so that values, keyframes and drivers stay."""
     active = obj.active_shape_key_index
     if not obj.data.shape_keys:
         obj.shape_key_add(name="Basis", from_mix=False)
     key = obj.data.shape_keys
-    basis = _points(key.reference_key)
-    blocks = ours(obj)
-    for block in blocks[len(sliders) :]:
-        _remove(obj, block)
+    basis = points_of(key.reference_key)
+    numbers = itertools.count(1)
+    titled = {slider.title or f"Slider {next(numbers)}": slider for slider in sliders}
+    blocks = _by_title(obj)
+    for title in blocks.keys() - titled.keys():
+        _remove(obj, blocks.pop(title))
     record = {}
-    for number, slider in enumerate(sliders):
+    for title, slider in titled.items():
         yield None
-        is_new = number >= len(blocks)
-        block = (
-            obj.shape_key_add(name=_free_name(key), from_mix=False) if is_new else blocks[number]
-        )
-        value = slider.rest if is_new else block.value
+        value = blocks[title].value if title in blocks else slider.rest
+        block = blocks.get(title) or obj.shape_key_add(name=title, from_mix=False)
         block.relative_key = key.reference_key
         points = basis + slider.offsets.astype(np.float32)
         block.points.foreach_set("co", points.ravel())
@@ -116,7 +113,8 @@ def write(obj: bpy.types.Object, sliders: Sequence[Slider]) -> Steps[None]:
         block.slider_max = slider.high
         block.slider_min = slider.low
         block.value = value
-        record[block.name] = {"rest": slider.rest, "size": _size(points - basis)}
+        size = _size(points - basis)
+        record[block.name] = {"title": title, "rest": float(slider.rest), "size": size}
     key[RECORD] = record
     obj.active_shape_key_index = min(active, len(key.key_blocks) - 1)
     obj.data.update()
@@ -124,29 +122,33 @@ def write(obj: bpy.types.Object, sliders: Sequence[Slider]) -> Steps[None]:
 
 def follow(obj: bpy.types.Object, leader: bpy.types.Object) -> None:
     """Drive our keys from another object's, so that one slider moves a shape of many objects."""
-    for block, control in zip(ours(obj), ours(leader), strict=True):
+    leading = _by_title(leader)
+    for title, block in _by_title(obj).items():
         if _leader_of(block):
             block.driver_remove("value")
-        if obj == leader or _curve_of(block):
-            continue
-        # An average needs no Python, so it runs in files that are not trusted.
-        driver = block.driver_add("value").driver
-        driver.type = "AVERAGE"
-        variable = driver.variables.new()
-        variable.name = RECORD
-        variable.targets[0].id_type = "KEY"
-        variable.targets[0].id = control.id_data
-        variable.targets[0].data_path = control.path_from_id("value")
+        if obj != leader and not _curve_of(block):
+            drive(block, leading[title])
+
+
+def drive(block: bpy.types.ShapeKey, control: bpy.types.ShapeKey) -> None:
+    # An average needs no Python, so it runs in files that are not trusted.
+    driver = block.driver_add("value").driver
+    driver.type = "AVERAGE"
+    variable = driver.variables.new()
+    variable.name = RECORD
+    variable.targets[0].id_type = "KEY"
+    variable.targets[0].id = control.id_data
+    variable.targets[0].data_path = control.path_from_id("value")
 
 
 def keep_pose(obj: bpy.types.Object) -> None:
     """Move the mesh, and the artist's own keys with it, to where our sliders have it."""
     blocks, key = ours(obj), obj.data.shape_keys
     values = [control.value for control in controls(obj)]
-    shift = sum(v * _offsets(b) for b, v in zip(blocks, values, strict=True) if not b.mute)
+    shift = sum(v * offsets_of(b) for b, v in zip(blocks, values, strict=True) if not b.mute)
     for block in key.key_blocks:
-        block.points.foreach_set("co", (_points(block) + shift).ravel())
-    write_attribute(obj.data, "position", "FLOAT_VECTOR", "POINT", _points(key.reference_key))
+        block.points.foreach_set("co", (points_of(block) + shift).ravel())
+    write_attribute(obj.data, "position", "FLOAT_VECTOR", "POINT", points_of(key.reference_key))
 
 
 def remove(obj: bpy.types.Object) -> None:
@@ -154,6 +156,7 @@ def remove(obj: bpy.types.Object) -> None:
     for block in ours(obj):
         _remove(obj, block)
     del key[RECORD]
+    key.pop(MOTIONS, None)
     if len(key.key_blocks) == 1:
         # A lone basis does nothing, but keeps modifiers from being applied.
         obj.shape_key_remove(key.reference_key)
@@ -182,19 +185,19 @@ def _leader_of(block: bpy.types.ShapeKey) -> bpy.types.ShapeKey | None:
     return next((each for each in blocks if each.path_from_id("value") == target.data_path), None)
 
 
-def _free_name(key: bpy.types.Key) -> str:
-    names = (f"Slider {number}" for number in itertools.count(1))
-    return next(name for name in names if name not in key.key_blocks)
+def _by_title(obj: bpy.types.Object) -> dict[str, bpy.types.ShapeKey]:
+    """A key's name is its title, unless the artist had taken that."""
+    return {block.id_data[RECORD][block.name]["title"]: block for block in ours(obj)}
 
 
-def _points(block: bpy.types.ShapeKey) -> np.ndarray:
+def points_of(block: bpy.types.ShapeKey) -> np.ndarray:
     points = np.empty((len(block.points), 3), np.float32)
     block.points.foreach_get("co", points.ravel())
     return points
 
 
-def _offsets(block: bpy.types.ShapeKey) -> np.ndarray:
-    return _points(block) - _points(block.relative_key)
+def offsets_of(block: bpy.types.ShapeKey) -> np.ndarray:
+    return points_of(block) - points_of(block.relative_key)
 
 
 def _size(offsets: np.ndarray) -> float:

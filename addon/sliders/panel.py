@@ -3,9 +3,12 @@
 import bpy
 
 from ..jobs import counted
+from ..labels import store
+from ..scene import assets
 from ..scene.assets import GENERATED
-from ..ui.common import Sidebar, paragraph
+from ..ui.common import Sidebar, paragraph, split_properties
 from . import keys
+from .fitting import are_outdated
 from .gallery import PROTOTYPE, is_prototype
 from .reconstruction import RECONSTRUCTION
 
@@ -16,16 +19,24 @@ class SHAPEKIN_PT_sliders(Sidebar, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.layout, context.active_object
+        settings = context.scene.shapekin
         column = layout.column(align=True)
         column.operator("shapekin.add_sliders", icon="SHAPEKEY_DATA")
-        column.operator("shapekin.reconstruct", icon="OUTLINER_OB_POINTCLOUD")
+        call = column.operator("shapekin.add_sliders", text="Add Part Sliders", icon="CON_SIZELIKE")
+        call.source = "PARTS"
+        column.operator("shapekin.make_variations", text="Make Variations…", icon="DUPLICATE")
+        column = layout.column(align=True)
         column.operator("shapekin.show_prototypes", icon="LIGHTPROBE_VOLUME")
+        column.operator("shapekin.reconstruct", icon="OUTLINER_OB_POINTCLOUD")
         if obj is None:
             return
         if caption := _caption(obj):
             paragraph(layout, caption)
-        if owner := next(filter(keys.ours, keys.meshes_for(obj)), None):
+        meshes = keys.meshes_for(obj)
+        if owner := next(filter(keys.ours, meshes), None):
             _draw_sliders(layout, owner)
+        if meshes and GENERATED not in obj:
+            _draw_motions(layout, assets.objects_of(assets.around([obj], settings.grouping)))
         if is_prototype(obj):
             layout.operator("shapekin.teach_prototypes", icon="GREASEPENCIL")
 
@@ -36,6 +47,19 @@ def _caption(obj: bpy.types.Object) -> str:
     if facts := obj.get(RECONSTRUCTION):
         return f"From prototype {facts['index'] + 1}, fit {facts['fit']:.0%}"
     return ""
+
+
+def _draw_motions(layout: bpy.types.UILayout, objects: list[bpy.types.Object]) -> None:
+    names = {name for obj in objects for name in store.names(obj.data)}
+    if parts := [part for part in bpy.context.scene.shapekin.parts if part.name in names]:
+        header, body = layout.panel("shapekin_motions", default_closed=True)
+        header.label(text="Rigid and Locked Parts")
+        if body:
+            column = split_properties(body)
+            for part in parts:
+                column.prop(part, "motion", text=part.name, translate=False)
+    if are_outdated(objects):
+        paragraph(layout, "Add the sliders again for this to take effect.", "INFO")
 
 
 def _draw_sliders(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:

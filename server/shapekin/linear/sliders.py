@@ -11,8 +11,12 @@ from torch import Tensor
 
 from ..geometry.registration import gaussian_features, homogeneous, solve_ridge
 from ..kernels import chamfer_scores
+from ..wire.results import Sliders
+from ..wire.shape import Shape
 from .sample import Sample
+from .space import Fit, ShapeSpace, warped
 
+_ENOUGH_MEMBERS = 8
 _BUMPS = 48
 _BUMP_WIDTH = 0.6
 _RIDGE = 2e-3
@@ -21,7 +25,53 @@ _MIRROR_SLACK = 1.25  # times the distance between two samples of the shape itse
 _VERTICES_AT_ONCE = 1 << 15
 
 
-def carry_basis(
+def sliders_of(
+    space: ShapeSpace, shape: Shape, prototypes: np.ndarray, affines: np.ndarray
+) -> Sliders:
+    """The members have (S,) prototypes and (S, 3, 4) affine maps."""
+    # A prototype with a handful of members has seen too little variety to give a range.
+    varied = space.sizes >= min(_ENOUGH_MEMBERS, space.sizes.max() / 2)
+    fit = space.locate(shape, among=np.flatnonzero(varied).tolist())
+    basis = space.family(fit.prototype)[1] @ fit.affine[:, :3].T
+    frame = fit.sample.frame
+    displacements, reaches = _carry_basis(
+        warped(fit), basis, frame.inward(shape.vertices), fit.sample
+    )
+    low, _, high = space.percentiles[fit.prototype]
+    # A shape beyond the members' range counts as being at its end.
+    here = fit.coefficients.numpy().clip(low, high)
+    ranges = np.stack([low - here, high - here], axis=1).clip(-reaches[:, None], reaches[:, None])
+    # The fit that tells whether the library knows such shapes at all may be a rare prototype's.
+    error = fit.error if varied.all() else min(fit.error, space.locate(shape).error)
+    return Sliders(
+        fit.prototype,
+        displacements @ (frame.rotation * frame.scale).astype(np.float32),
+        ranges,
+        frame.rotation,
+        _stretches(space, fit, prototypes, affines),
+        space.score(error),
+    )
+
+
+def _stretches(
+    space: ShapeSpace, fit: Fit, prototypes: np.ndarray, affines: np.ndarray
+) -> np.ndarray:
+    """(3, 2) factors. The affine maps took up the members' proportions, so no basis holds them."""
+
+    def proportions(prototype: int, maps: np.ndarray) -> np.ndarray:
+        points = space.family(prototype)[0].numpy()[:256]
+        sizes = np.log(np.ptp(maps[:, :, :3] @ points.T, axis=2) + 1e-3)
+        return sizes - sizes.mean(axis=1, keepdims=True)
+
+    alike = space.sizes[fit.prototype] >= _ENOUGH_MEMBERS
+    kinds = [fit.prototype] if alike else np.unique(prototypes).tolist()
+    members = np.concatenate([proportions(kind, affines[prototypes == kind]) for kind in kinds])
+    ends = np.percentile(members, [5, 95], axis=0)
+    here = proportions(fit.prototype, fit.affine.numpy()[None])[0].clip(*ends)
+    return np.exp(ends - here).T
+
+
+def _carry_basis(
     points: Tensor, basis: Tensor, vertices: np.ndarray, sample: Sample
 ) -> tuple[np.ndarray, np.ndarray]:
     """(D, V, 3) displacements of (V, 3) vertices, from (D, M, 3) ones of (M, 3) points near them.
@@ -56,7 +106,7 @@ def carry_basis(
 
 
 def _mirrors(sample: Sample, middle: Tensor) -> Tensor:
-    """(G, 3) signs: the identity, and each flip of axes about the middle that the shape survives."""
+    """(G, 3) signs: the identity, and each flip about the middle that the shape survives."""
     signs = torch.cartesian_prod(*[torch.tensor([1.0, -1.0])] * 3)
     cloud, fresh = (torch.from_numpy(each) - middle for each in (sample.cloud, sample.fresh))
     errors = chamfer_scores(cloud[None], (fresh * signs[:, None])[None])[0]

@@ -1,0 +1,25 @@
+"""Choosing slider values that look different from one another. Nothing here touches bpy.
+
+Letters: D sliders, N points, K variations.
+"""
+
+import numpy as np
+
+_CANDIDATES = 32
+
+
+def draw(moves: np.ndarray, ranges: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """(K, D) values in the (D, 2) ranges, for sliders that give (D, N, 3) moves to a shape.
+
+    Each is the one of a few random candidates that is furthest from the original and from those
+    before it (Mitchell's best candidate). So a larger count only adds to a smaller one's results.
+    """
+    moves = (moves - moves.mean(axis=1, keepdims=True)).reshape(len(moves), -1)
+    overlaps = moves.astype(np.float64) @ moves.T
+    dice, chosen = np.random.default_rng(seed), np.zeros((1, len(ranges)))
+    for _ in range(count):
+        candidates = dice.uniform(*ranges.T, (_CANDIDATES, len(ranges)))
+        gaps = candidates[:, None] - chosen
+        distances = ((gaps @ overlaps) * gaps).sum(axis=2).min(axis=1)
+        chosen = np.vstack([chosen, candidates[distances.argmax()]])
+    return chosen[1:]
