@@ -101,6 +101,18 @@ def test_a_restart_fails_what_was_pending_and_the_next_request_reconnects(puppet
     assert again.result() == ["b"]
 
 
+def test_an_idle_client_makes_no_attempts_that_could_pile_up(puppet):
+    puppet.client.submit(m.Suggest("a", 1))
+    puppet.next_request()
+    events = puppet.client._link._events
+    puppet.door.close()
+    seen = 0
+    while seen < 5 and events.poll(400 if seen else 60_000):
+        events.recv_multipart()
+        seen += 1
+    assert seen <= 2  # the break, and the notice of a retry that never comes
+
+
 def test_a_slow_server_is_waited_for_and_a_frozen_one_is_not(puppet, monkeypatch):
     slow, frozen = (puppet.client.submit(m.Suggest(name, 1)) for name in "ab")
     _, answer = puppet.next_request()

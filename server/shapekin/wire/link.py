@@ -12,6 +12,7 @@ from .errors import ServerError
 
 _QUIET_SECONDS = 5
 _LOST_SECONDS = 30
+_NEVER_MS = 1 << 29
 _BREAKS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 )
@@ -47,6 +48,9 @@ class Link:
         self._socket = socket = open_socket(zmq.Context.instance(), zmq.DEALER)
         socket.ipv6 = ":" in connection.host
         socket.sndhwm = 0  # The channel limits what is in flight.
+        # Retries would fill the queue of events of an idle link, and that blocks ZeroMQ for good.
+        # With none at all, a refused connection would not be reported.
+        socket.reconnect_ivl = _NEVER_MS
         socket.curve_serverkey = z85.encode(connection.server_key)
         socket.curve_secretkey = z85.encode(connection.client_key)
         socket.curve_publickey = zmq.curve_public(z85.encode(connection.client_key))
