@@ -11,15 +11,13 @@ from torch import Tensor
 from ..geometry.orientation import Habit, Outline, outline_of, search
 from ..geometry.registration import warp
 from ..kernels import chamfer_distance
-from ..wire.results import Reconstruction, Sliders
+from ..wire.results import Reconstruction
 from ..wire.shape import Shape
 from .fitter import Fits, Fitter
 from .model import Placement, split_families
 from .sample import Sample, sample_of, turned
-from .sliders import carry_basis
 
 _ROTATIONS_TRIED = 3
-_SLIDER_MEMBERS = 8
 _LEAST_TOLERANCE = 0.012
 
 
@@ -104,24 +102,6 @@ class ShapeSpace:
         """(M, 3) points and (D, M, 3) basis."""
         points, basis = split_families(self.fitter.families[prototype].cpu())
         return points.contiguous(), basis.contiguous()
-
-    def sliders(self, shape: Shape) -> Sliders:
-        # A prototype with a handful of members has seen too little variety to give a range.
-        varied = self.sizes >= min(_SLIDER_MEMBERS, self.sizes.max() / 2)
-        fit = self.locate(shape, among=np.flatnonzero(varied).tolist())
-        basis = self.family(fit.prototype)[1] @ fit.affine[:, :3].T
-        frame = fit.sample.frame
-        displacements, reaches = carry_basis(
-            warped(fit), basis, frame.inward(shape.vertices), fit.sample
-        )
-        low, _, high = self.percentiles[fit.prototype]
-        # A shape beyond the members' range counts as being at its end.
-        here = fit.coefficients.numpy().clip(low, high)
-        ranges = np.stack([low - here, high - here], axis=1).clip(
-            -reaches[:, None], reaches[:, None]
-        )
-        outward = (frame.rotation * frame.scale).astype(np.float32)
-        return Sliders(fit.prototype, displacements @ outward, ranges)
 
 
 def warped(fit: Fit) -> Tensor:

@@ -85,6 +85,12 @@ class Sliders:
     """(D, V, 3) float32, in the caller's frame, for one unit of each slider."""
     ranges: np.ndarray
     """(D, 2) lowest and highest value that stay within the members' range."""
+    axes: np.ndarray
+    """(3, 3) the library's axes, as rows, in the caller's frame."""
+    stretches: np.ndarray
+    """(3, 2) the least and greatest factor along each of them, by the members' proportions."""
+    fit: float
+    """From 1 to 0. Below POOR_FIT the shape resembles no prototype."""
 
 
 @dataclass(frozen=True, eq=False)
