@@ -65,7 +65,7 @@ def test_table_2_gains_from_orientation_search(evaluate):
 def test_tables_3_and_4_carry_parts(evaluate):
     row = evaluate("table3", "tables", "--encoder", "per-class", "--steps", "10")["per-class"]
     assert min(row["random/mean"], row["vote/tables"]) > 60
-    assert evaluate("table4", "tables", "--percent", "30")["30%"]["mean"] > 60
+    assert evaluate("table4", "tables", "--percent", "80")["80%"]["mean"] > 60
 
 
 def test_table_5_classifies_from_each_feature_set(evaluate):

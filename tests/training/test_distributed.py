@@ -12,6 +12,7 @@ def test_two_processes_stay_identical_through_a_reassignment(tmp_path, pytestcon
     subprocess.run(command, check=True, cwd=pytestconfig.rootpath, timeout=300)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first == second
+    assert first["matcher"]
     assert first["copies"][0][0] == 2
     assert first["losses"][-1] < first["losses"][0]
     assert first["members"] == [generate("mug", seed)[0].source for seed in range(70)]

@@ -20,6 +20,12 @@ POSES = {
 }
 
 
+def test_an_aligned_collection_of_several_kinds_is_left_as_it_is():
+    data = cloud_set(generated_clouds(24, 512))
+    assert orient(data, 0, lambda progress: None).habit.aligned
+    assert np.allclose(data.rotations, np.eye(3))
+
+
 @pytest.mark.parametrize("poses", POSES)
 def test_a_collection_ends_up_standing_one_way(poses):
     rotations, habit = POSES[poses]

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from shapekin.linear.architecture import Alignment
+from shapekin.linear.model import LinearShapes
 from shapekin.wire.errors import InputError
 from shapekin_training.curriculum import Course, Curriculum
 from shapekin_training.objective import part_chamfer
@@ -13,6 +14,7 @@ from shapekin_training.reassignment import copy_cluster, plan_reassignment
 from shapekin_training.run import resume_from, run
 from shapekin_training.settings import load_settings
 from shapekin_training.start import choose_start
+from shapekin_training.survey import survey
 from shapekin_training.trainer import Trainer
 from tests.clouds import cloud_set, generated_clouds, small_settings
 from tests.plain_model import dense_chamfer
@@ -92,12 +94,32 @@ def test_steps_inside_a_round_never_wait_for_the_card(clouds):
     assert trainer.step == 29
 
 
+def test_a_card_short_of_memory_gets_smaller_batches(clouds, monkeypatch):
+    embed, room = LinearShapes.embed, 5
+
+    def cramped(model, batch):
+        if len(batch) > room:
+            raise torch.OutOfMemoryError
+        return embed(model, batch)
+
+    monkeypatch.setattr(LinearShapes, "embed", cramped)
+    trainer = trained(cloud_set(clouds), stretch=0)
+    assert trainer.curve[-1].loss < trainer.curve[0].loss
+    _, in_parts = survey(trainer, None, lambda progress: None)
+    room = 1
+    with pytest.raises(InputError, match="too little memory"):
+        trained(cloud_set(clouds))
+    monkeypatch.undo()
+    _, at_once = survey(trainer, None, lambda progress: None)
+    torch.testing.assert_close(in_parts.errors, at_once.errors, rtol=0.02, atol=0)
+
+
 def test_tensorboard_gets_the_curve(clouds, tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
     trainer = Trainer(cloud_set(clouds), small_settings(steps=20), torch.device("cpu"))
     run(trainer, lambda progress: None, log_dir=tmp_path)
-    logged = EventAccumulator(str(tmp_path)).Reload().Scalars("chamfer")
+    logged = EventAccumulator(str(tmp_path)).Reload().Scalars("loss")
     assert [event.value for event in logged] == pytest.approx([p.loss for p in trainer.curve])
 
 

@@ -34,6 +34,8 @@ with distributed.process_group(cpu):
         "losses": [point.loss for point in learner.curve],
     }
     shapes = [generate("mug", seed)[0] for seed in range(70)]
-    library = Library.train(shapes, folder / "mugs.shapekin", steps=10, points=128, device="cpu")
+    small = {"steps": 10, "points": 128, "matcher_steps": 4}
+    library = Library.train(shapes, folder / "mugs.shapekin", device="cpu", **small)
+    result["matcher"] = library.info().matcher
     result["members"] = [member.source for member in library.members()]
 (folder / f"{distributed.rank()}.json").write_text(json.dumps(result))

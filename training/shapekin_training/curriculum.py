@@ -7,6 +7,8 @@ A round is the stretch of steps after which clusters are reassigned and progress
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from .settings import Settings
 
 _LEAST_BATCH = 8  # a smaller set repeats its shapes, since batch norms need a batch
@@ -17,7 +19,8 @@ _TIMED_ROUNDS = 100
 _TIMED_ALIGNMENT_FROM = 0.02  # these are shares of the whole run
 _TIMED_BASIS_FROM = 0.10
 _TIMED_COMPLETE_FROM = 0.30
-_HELD_UNTIL = 0.15
+_HELD_UNTIL = ((500, 2000), (0.1, 0.6))  # by the number of shapes, since few make a poor graph
+_TIMED_PROTOTYPE_PACE = 2
 
 
 @dataclass
@@ -44,7 +47,8 @@ class Curriculum:
         self._rate = settings.learning_rate
         self._last_stage = last_stage
         self._timed = settings.curriculum == "timed"
-        self._holds = self._timed and settings.start == "graph"
+        holds = self._timed and settings.start == "graph"
+        self._held_steps = holds * float(np.interp(shapes, *_HELD_UNTIL)) * self.steps
         if self._timed:
             self.round_steps = max(10, self.steps // _TIMED_ROUNDS)
             self._warm_up = max(1.0, 0.04 * self.steps)
@@ -58,11 +62,12 @@ class Curriculum:
         if self._timed:
             rate *= min(1.0, (1 - course.step / self.steps) / 0.6)
         ages = [(course.step - start) / self._warm_up for start in course.stage_starts[1:]]
-        return [rate, *(rate * min(1.0, 0.1 + 0.9 * age) for age in ages)]
+        pace = _TIMED_PROTOTYPE_PACE if self._timed else 1
+        return [pace * rate, *(rate * min(1.0, 0.1 + 0.9 * age) for age in ages)]
 
     def holds_clusters(self, course: Course) -> bool:
-        """Until the networks can align, nearness says little, so shapes keep their start."""
-        return self._holds and course.step < _HELD_UNTIL * self.steps
+        """Shapes keep their start until each model has learned its own kind well."""
+        return course.step < self._held_steps
 
     def note_round(self, course: Course, loss: float) -> None:
         improved = loss < course.best_loss * (1 - _PLATEAU_GAIN)

@@ -1,5 +1,6 @@
 """Several processes under torchrun. With one process, everything here does nothing."""
 
+import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ def process_group(device: "torch.device") -> Iterator[None]:
     if world_size() == 1 or dist.is_initialized():
         yield
         return
+    # An optimiser imports this later. It would then hold the group open, and abort the exit.
+    importlib.import_module("torch._dynamo")
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield

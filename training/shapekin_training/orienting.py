@@ -7,7 +7,6 @@ turned to match its most similar anchors, exactly as a new shape is at query tim
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from shapekin.geometry.frames import frame_of
 from shapekin.geometry.orientation import (
@@ -20,6 +19,7 @@ from shapekin.geometry.orientation import (
     outline_of,
     rotation_errors,
     search,
+    unlikeness,
 )
 from shapekin.linear.space import Stance
 from shapekin.wire.results import Progress
@@ -30,7 +30,7 @@ from .dataset import CloudSet
 _ANCHORS = 256
 _HABIT_PAIRS = 128
 _AS_GOOD = 1.3  # an error up to this many times the best
-_HABIT_SHARE = 0.75
+_HABIT_SHARE = 0.65
 _BLOCK = 256
 
 
@@ -75,7 +75,7 @@ def _habit_of(anchors: list[Outline]) -> Habit:
     """Whether similar shapes match as they lie, or after a turn about one axis."""
     rows = []
     for index, anchor in enumerate(anchors[:_HABIT_PAIRS]):
-        for other in most_similar(anchor, anchors[:index] + anchors[index + 1 :], 2):
+        for other in most_similar(anchor, anchors[:index] + anchors[index + 1 :], Habit(False), 2):
             rotations = candidate_rotations(anchor, other)
             errors = rotation_errors(anchor, rotations, [other])[0]
             upright = [errors[keeps_upright(rotations, axis)].min() for axis in range(3)]
@@ -91,8 +91,7 @@ def _habit_of(anchors: list[Outline]) -> Habit:
 
 def _grow(anchors: list[Outline], habit: Habit) -> np.ndarray:
     """Start from the most typical anchor, and keep adding the one most like those that stand."""
-    signatures = np.stack([anchor.signature for anchor in anchors])
-    distances = cdist(signatures, signatures)
+    distances = np.stack([unlikeness(anchor, anchors, habit) for anchor in anchors])
     latest = int(distances.sum(axis=1).argmin())
     rotations = {latest: np.eye(3)}
     standing, gaps = [anchors[latest]], distances[latest]

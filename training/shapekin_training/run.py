@@ -106,4 +106,4 @@ def _curve_log(folder: Path | None, step: int) -> Iterator[Callable[[CurvePoint]
     except ImportError as error:
         raise InputError("Logs need TensorBoard: pip install tensorboard") from error
     with SummaryWriter(str(folder), purge_step=step + 1) as writer:
-        yield lambda point: writer.add_scalar("chamfer", point.loss, point.step)
+        yield lambda point: writer.add_scalar("loss", point.loss, point.step)

@@ -48,6 +48,7 @@ class Settings:
     epochs: int = between(300, 1, 10**9)
     batch_size: int = between(24, 2, 65536)
     learning_rate: float = between(4e-3, 1e-9, 1)
+    precondition: bool = True
     stretch: float = between(0.12, 0, 1)
     choice_points: int = between(256, 16, 16384)
 
@@ -98,8 +99,8 @@ PRESETS: dict[str, Settings] = {
         encoder_points=256,
         encoder_widths=(32, 64, 256),
         pooled_widths=(256,),
-        field_waves=128,
-        steps=16000,
+        field_waves=192,
+        steps=20000,
         epochs=1000,
         batch_size=32,
         learning_rate=3e-3,
@@ -119,6 +120,7 @@ PRESETS: dict[str, Settings] = {
         epochs=1000,
         batch_size=64,
         learning_rate=1e-3,
+        precondition=False,
         stretch=0,
         choice_points=16384,
     ),

@@ -42,8 +42,10 @@ def choose_start(data: CloudSet, count: int, settings: Settings) -> Start:
         if settings.start == "graph":
             descriptors = _describe(data.clouds[shapes[:_GRAPH_SHAPES], :_GRAPH_POINTS])
             taken = []
-            for members in _graph_clusters(descriptors, share, random):
-                clusters[shapes[members]] = len(starts) + len(taken)
+            groups = _graph_clusters(descriptors, share, random)
+            for members in groups:
+                if len(groups) == share:  # or some prototypes would be left with nothing
+                    clusters[shapes[members]] = len(starts) + len(taken)
                 offsets = descriptors[members] - descriptors[members].mean(axis=0)
                 taken.append(members[np.square(offsets).sum(axis=1).argmin()])
         starts.extend(shapes[_kmeans_plus_plus(data, shapes, taken, share, random)])

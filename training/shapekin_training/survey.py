@@ -1,6 +1,7 @@
 """After training: where each member lies, and the shape space that follows from that."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from shapekin.linear.space import ShapeSpace, Stance
 from shapekin.wire.results import Progress
 
 from . import distributed
+from .memory import halved
 from .trainer import Trainer
 
 _BATCH = 64
@@ -66,15 +68,21 @@ def _over_members(
 ) -> list[Tensor]:
     """The joined results of `function(clouds, allowed prototypes)`, shared between processes."""
 
+    def answer(shapes: np.ndarray) -> list[Tensor]:
+        with suppress(torch.OutOfMemoryError):
+            clouds, _, allowed = (each.to(trainer.device) for each in trainer.batch(shapes))
+            return [values.cpu() for values in function(clouds, allowed)]
+        return _joined([answer(half) for half in np.split(shapes, [len(halved(shapes))])])
+
     def run(start: int) -> list[Tensor]:
-        clouds, _, allowed = (
-            t.to(trainer.device) for t in trainer.batch(members[start : start + _BATCH])
-        )
-        results = [values.cpu() for values in function(clouds, allowed)]
+        results = answer(members[start : start + _BATCH])
         report(min(start + _BATCH, len(members)))
         return results
 
-    batches = distributed.map_shared(run, range(0, len(members), _BATCH))
+    return _joined(distributed.map_shared(run, range(0, len(members), _BATCH)))
+
+
+def _joined(batches: list[list[Tensor]]) -> list[Tensor]:
     return [torch.cat(column) for column in zip(*batches, strict=True)]
 
 

@@ -15,7 +15,9 @@ from . import distributed
 from .curriculum import Course, Curriculum
 from .dataset import CloudSet
 from .graphs import GraphedStep
+from .memory import fits_in_memory, halved
 from .objective import Batch, winning_errors
+from .preconditioning import Eigenbasis
 from .reassignment import copy_cluster, plan_reassignment
 from .settings import Settings
 from .start import choose_start
@@ -46,9 +48,15 @@ class Trainer:
             raise InputError("Each process needs two shapes of a batch. Raise batch_size.")
         self.course = Course()
         self.curve: list[CurvePoint] = []
+        weights = self.model.encoder.hidden_weights() if settings.precondition else []
+        self._bases = [Eigenbasis(weight) for weight in weights]
+        updates = {basis.weight: basis.update for basis in self._bases}
         self.optimiser = torch.optim.Adam(
             [
-                {"params": parameters, "lr": torch.zeros((), device=device)}
+                {
+                    "params": [updates.get(parameter, parameter) for parameter in parameters],
+                    "lr": torch.zeros((), device=device),
+                }
                 for parameters in self.model.parameters_by_stage()
             ],
             betas=(0.9, 0.999 if settings.curriculum == "plateau" else 0.99),
@@ -57,7 +65,7 @@ class Trainer:
         )
         self._parameters = list(self.model.parameters())
         self._tally = torch.zeros(2, sizes.prototypes, device=device)  # wins and summed errors
-        self._batch = Batch(*(tensor.to(device) for tensor in self._draw_batch()))
+        self._places = np.array(distributed.share_of(range(self.curriculum.batch_size)))
         self._enter_stage()
 
     @property
@@ -93,7 +101,9 @@ class Trainer:
             group["lr"].fill_(rate)
         for fixed, drawn in zip(self._batch, self._draw_batch(), strict=True):
             fixed.copy_(drawn.pin_memory() if fixed.is_cuda else drawn, non_blocking=fixed.is_cuda)
-        self._run_step()
+        while not fits_in_memory(self._run_step):
+            self._places = halved(self._places)
+            self._enter_stage()
         self.course.step += 1
         if self.step % self.curriculum.round_steps == 0 or self.step == self.steps:
             self._end_round()
@@ -101,22 +111,30 @@ class Trainer:
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         distributed.sum_over_ranks([self._tally])
         self._tally *= distributed.is_leader()
-        tensors = {**learned_state(self.model, self.optimiser), "tally": self._tally}
-        if self.prototype_parts is not None:
-            tensors["parts"] = self.prototype_parts
+        tensors = learned_state(self.model, self.optimiser) | self._records()
         return tensors, {"course": asdict(self.course), "curve": self.curve}
 
     def restore(self, tensors: dict[str, Tensor], values: dict[str, Any]) -> None:
         restore_learned(self.model, self.optimiser, tensors)
-        self._tally.copy_(tensors["tally"] * distributed.is_leader())
-        if self.prototype_parts is not None:
-            self.prototype_parts.copy_(tensors["parts"])
+        for name, record in self._records().items():
+            record.copy_(tensors[name])
+        self._tally *= distributed.is_leader()
         self.course = Course(**values["course"])
         self.curve = [CurvePoint(*point) for point in values["curve"]]
         self._enter_stage()
 
+    def _records(self) -> dict[str, Tensor]:
+        """What changes during a run, besides the model and the optimiser."""
+        records = {"tally": self._tally}
+        if self.prototype_parts is not None:
+            records["parts"] = self.prototype_parts
+        for index, basis in enumerate(self._bases):
+            records |= {f"axes.{index}": basis.axes, f"spread.{index}": basis.spread}
+        return records
+
     def _enter_stage(self) -> None:
         self.model.stage = self.course.stage
+        self._batch = Batch(*(tensor.to(self.device) for tensor in self._draw_batch()))
         self._run_step: Callable[[], None] = self._descend
         if self.device.type == "cuda":
             self._run_step = GraphedStep(self._descend)
@@ -129,13 +147,12 @@ class Trainer:
         stretch = self.settings.stretch * min(1, _SMALL_SET / len(self.data))
         random = np.random.default_rng([self.settings.seed, self.step, 2])
         factors = np.exp(stretch * random.standard_normal((size, 1, 3), np.float32))
-        mine = list(distributed.share_of(range(size)))
-        shapes = order.take(position * size + np.array(mine), mode="wrap")
+        shapes = order.take(position * size + self._places, mode="wrap")
         batch = self.batch(shapes)
         if self.curriculum.holds_clusters(self.course):
             held = torch.from_numpy(self._start.clusters[shapes, None])
             batch.allowed.logical_and_((held < 0) | (held == torch.arange(len(self._classes))))
-        clouds = batch.clouds * torch.from_numpy(factors[mine])
+        clouds = batch.clouds * torch.from_numpy(factors[self._places])
         return batch._replace(clouds=clouds / clouds.abs().amax(dim=(1, 2), keepdim=True))
 
     def _descend(self) -> None:
@@ -146,7 +163,11 @@ class Trainer:
         )
         (errors.sum() / self.curriculum.batch_size).backward()
         distributed.sum_over_ranks([p.grad for p in self._parameters if p.grad is not None])
+        for basis in self._bases:
+            basis.take_gradient()
         self.optimiser.step()
+        for basis in self._bases:
+            basis.apply_update()
         won = winners[:, None] == torch.arange(self._tally.shape[1], device=self.device)
         self._tally += torch.stack([won.sum(0), (won * errors.detach()[:, None]).sum(0)])
 
@@ -159,6 +180,8 @@ class Trainer:
             raise InputError("Training diverged. Lower the setting learning_rate.")
         self.curve.append(CurvePoint(self.step, self.stage_name, loss))
         self.curriculum.note_round(self.course, loss)
+        for basis in self._bases:
+            basis.realign(self.optimiser)
         held = self.curriculum.holds_clusters(self.course)
         # A copy made at the very end would have no time to become a prototype of its own.
         if self.step < 0.9 * self.steps and not held:

@@ -15,6 +15,7 @@ from shapekin_training.distributed import is_leader, process_group
 from shapekin_training.settings import Preset, load_settings
 
 from ..wire.errors import InputError
+from .evaluate_matcher import matcher
 from .options import AsJson, Device
 from .terminal import progress_bar, show
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ..evaluation.experiment import Conditions
 
 evaluate = App(name="evaluate", help="Score the models on a public data set.")
+evaluate.command(matcher, name="matcher")
 
 _SEGMENTATION_POINTS = 2048
 

@@ -66,21 +66,21 @@ class Record:
 
 def load_modelnet(folder: str | Path) -> list[Record]:
     """From `CLASS/{train,test}/*.off`, or from `*{train,test}*.h5` and `shape_names.txt`."""
-    folder = _existing(folder)
+    folder = existing_folder(folder)
     records = [
         Record(str(source_of(path)), path.parts[-3], split, partial(_read_unlabelled, path))
         for split in _SPLITS
         for path in sorted(folder.glob(f"*/{split}/[!.]*.off"))
     ]
     if not records and (archives := _archives(folder)):
-        with _reading(folder / "shape_names.txt") as path:
+        with reading(folder / "shape_names.txt") as path:
             names = path.read_text("utf-8").split()
         records = [
             Record(source, names[number], split, partial(_read_row, archive, row, source, None))
             for archive, split in archives
             for row, source, number in _rows(archive, len(names))
         ]
-    return _found(records, folder, "CLASS/train/*.off, or *.h5 with shape_names.txt")
+    return found_in(records, folder, "CLASS/train/*.off, or *.h5 with shape_names.txt")
 
 
 def load_shapenetpart(folder: str | Path) -> list[Record]:
@@ -89,10 +89,10 @@ def load_shapenetpart(folder: str | Path) -> list[Record]:
     In all three a category's parts are named "1", "2" and so on, as in `points_label`. Any other
     folder of shapes with `.seg` neighbours is one category, with the folder's name and own parts.
     """
-    folder = _existing(folder)
+    folder = existing_folder(folder)
     records = _text_records(folder) or _archive_records(folder) or _flat_records(folder)
     layouts = "SYNSET/*.txt, SYNSET/points/*.pts, *.h5, or shapes with .seg files beside them"
-    return _found(records, folder, layouts)
+    return found_in(records, folder, layouts)
 
 
 def _text_records(folder: Path) -> list[Record]:
@@ -110,7 +110,7 @@ def _listed_splits(folder: Path) -> dict[tuple[str, ...], str]:
     splits: dict[tuple[str, ...], str] = {}
     for split in _SPLITS:
         for path in folder.glob(f"train_test_split/shuffled_{split}_file_list.json"):
-            with _reading(path):  # Its entries are "shape_data/SYNSET/NAME".
+            with reading(path):  # Its entries are "shape_data/SYNSET/NAME".
                 entries = json.loads(path.read_bytes())
                 splits |= {Path(entry).parts[-2:]: split for entry in entries}
     return splits
@@ -133,7 +133,7 @@ def _flat_records(folder: Path) -> list[Record]:
     ]
     names: set[str] = set()
     for labelled in folder.rglob("[!.]*.seg"):
-        with _reading(labelled):
+        with reading(labelled):
             names.update(map(str.strip, set(labelled.read_text("utf-8-sig").splitlines())))
     parts = tuple(sorted(names - {""}))
     return [
@@ -150,7 +150,7 @@ def _archives(folder: Path) -> list[tuple[Path, str | None]]:
 
 def _rows(archive: Path, categories: int) -> list[tuple[int, str, int]]:
     """The row, the source and the category's number of each shape in an HDF5 file."""
-    with _reading(archive), h5py.File(archive) as file:
+    with reading(archive), h5py.File(archive) as file:
         numbers = file["label"][:].reshape(len(file["data"])).astype(int)
         if ((numbers < 0) | (numbers >= categories)).any():
             raise ValueError(f"its labels do not fit the {categories} classes")
@@ -167,7 +167,7 @@ def _read_labelled(path: Path, parts: tuple[str, ...]) -> tuple[Shape, Labels]:
 
 
 def _read_columns(path: Path, category: _Category) -> tuple[Shape, Labels]:
-    with _reading(path):
+    with reading(path):
         table = np.loadtxt(path, usecols=(0, 1, 2, 6), ndmin=2)
         labels = _parts(table[:, 3], category, _first_part(category), len(table))
     return Shape(table[:, :3], source=str(source_of(path))), labels
@@ -175,14 +175,14 @@ def _read_columns(path: Path, category: _Category) -> tuple[Shape, Labels]:
 
 def _read_points(path: Path, category: _Category) -> tuple[Shape, Labels]:
     shape = read_shape(path)
-    with _reading(path.parents[1] / "points_label" / f"{path.stem}.seg") as labelled:
+    with reading(path.parents[1] / "points_label" / f"{path.stem}.seg") as labelled:
         return shape, _parts(np.loadtxt(labelled, ndmin=1), category, 1, shape.element_count)
 
 
 def _read_row(
     archive: Path, row: int, source: str, category: _Category | None
 ) -> tuple[Shape, Labels | None]:
-    with _reading(archive), h5py.File(archive) as file:
+    with reading(archive), h5py.File(archive) as file:
         points, labels = file["data"][row, :, :3], None
         if category:
             labels = _parts(file["pid"][row], category, _first_part(category), len(points))
@@ -203,20 +203,20 @@ def _parts(numbers: np.ndarray, category: _Category, first: int, points: int) ->
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Path]:
+def reading(path: Path) -> Iterator[Path]:
     try:
         yield path
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} can't be read ({error}). Unpack the data set again.") from error
 
 
-def _existing(folder: str | Path) -> Path:
+def existing_folder(folder: str | Path) -> Path:
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Name the one that the data set is in.")
     return Path(folder).resolve()
 
 
-def _found(records: Sequence[Record], folder: Path, layouts: str) -> list[Record]:
+def found_in(records: Sequence[Record], folder: Path, layouts: str) -> list[Record]:
     if not records:
         raise InputError(f"{folder} does not hold the data set. Name a folder with {layouts}.")
     return list(records)

@@ -12,7 +12,7 @@ import numpy as np
 from ..files import read_shape
 from ..wire.errors import InputError
 from ..wire.shape import Labels, Shape
-from .datasets import Record, _existing, _found, _reading
+from .datasets import Record, existing_folder, found_in, reading
 from .experiment import unlabelled_records
 
 _TEST_EVERY = 5
@@ -24,8 +24,8 @@ def load_partnet(folder: str | Path) -> list[Record]:
     The splits are read from a `train_val_test_split` in or beside that, or in a `stats` there. A
     shape's parts are the top level of its hierarchy.
     """
-    folder = _existing(folder)
-    return _found(_partnet_records(folder), folder, "NUMBER/meta.json and NUMBER/objs")
+    folder = existing_folder(folder)
+    return found_in(_partnet_records(folder), folder, "NUMBER/meta.json and NUMBER/objs")
 
 
 def load_matching_set(
@@ -36,7 +36,7 @@ def load_matching_set(
     The folder holds PartNet, or `library` and `targets`, or any shapes. Where the files tell no
     split, every fifth shape is a test shape.
     """
-    folder = _existing(folder)
+    folder = existing_folder(folder)
     if (folder / "library").is_dir() and (folder / "targets").is_dir():
         records = [
             replace(record, split=split)
@@ -71,7 +71,7 @@ def _partnet_records(folder: Path) -> list[Record]:
     folder = folder / "data_v0" if (folder / "data_v0").is_dir() else folder
     splits, records = dict(_listed_splits(folder)), []
     for path in sorted(folder.glob("*/meta.json")):
-        with _reading(path):
+        with reading(path):
             category = str(json.loads(path.read_bytes())["model_cat"]).lower()
         place = path.parent
         records.append(Record(str(place), category, splits.get(place.name), partial(_read, place)))
@@ -81,14 +81,14 @@ def _partnet_records(folder: Path) -> list[Record]:
 def _listed_splits(folder: Path) -> Iterator[tuple[str, str]]:
     for place in (folder, folder / "stats", folder.parent, folder.parent / "stats"):
         for path in sorted(place.glob("train_val_test_split/[!.]*.*.json")):  # Chair.train.json
-            with _reading(path):
+            with reading(path):
                 for entry in json.loads(path.read_bytes()):
                     yield str(entry["anno_id"]), path.suffixes[-2][1:]
 
 
 def _read(place: Path) -> tuple[Shape, Labels]:
-    with _reading(place / "result.json") as path:
-        (root,) = json.loads(path.read_bytes())
+    with reading(place / "result.json") as path:
+        (root,) = map(dict, json.loads(path.read_bytes()))
         parts = {
             name: str(part["name"]) for part in root.get("children", []) for name in _objs(part)
         }

@@ -10,15 +10,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from scipy.spatial import KDTree
-from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 
-from ..kernels import chamfer_scores
+from ..kernels import chamfer_scores, nearest
+from .normals import local_planes
 from .registration import nearest_rotation, pull
 
 CUBE_TURNS = Rotation.create_group("O").as_matrix().round()  # (24, 3, 3)
 OUTLINE_POINTS = 160
 _NORMAL_POINTS = 256
+_PROBES = np.stack(np.meshgrid(*[np.linspace(-1.1, 1.1, 6)] * 3), axis=-1).reshape(-1, 3)
+_TURNED_PROBES = KDTree(_PROBES).query(_PROBES @ CUBE_TURNS)[1]  # (24, probes)
+_UNUSUAL = 1.6  # the handicap of a rotation that departs from the habit
 _AXES_STARTS = np.stack([np.eye(3), *Rotation.random(5, random_state=0).as_matrix()])
 _NEIGHBOURS = 8
 _POLISH_ROUNDS = 5
@@ -31,11 +34,11 @@ class Outline:
     """What orientation search needs of a shape."""
 
     points: np.ndarray
-    """(OUTLINE_POINTS, 3) float32, centred, with a mean squared radius of one."""
+    """(OUTLINE_POINTS, 3) float32, centred and made more even, with a mean squared radius of one."""
     axes: np.ndarray
     """(2, 3, 3) rotations onto its flat sides' axes and onto its principal axes."""
     signature: np.ndarray
-    """Numbers that are close for similar shapes, whatever their pose."""
+    """(2, probes) its distance from a grid along each set of axes. A quarter turn permutes them."""
 
     def turned(self, rotation: np.ndarray) -> "Outline":
         points = (self.points @ rotation.T).astype(np.float32)
@@ -57,17 +60,15 @@ def outline_of(cloud: np.ndarray) -> Outline:
     cloud /= np.sqrt(np.square(cloud).sum(axis=1).mean())
     variances, directions = np.linalg.eigh(cloud.T @ cloud / len(cloud))
     principal = directions.T * np.sign(np.linalg.det(directions))
+    axes = np.stack([_flat_axes(cloud), principal])
+    # Evening out the proportions a little lets structure count for more.
+    cloud = cloud @ directions * (variances + 0.003) ** -0.25 @ directions.T
+    cloud /= np.sqrt(np.square(cloud).sum(axis=1).mean())
     points = np.resize(cloud, (OUTLINE_POINTS, 3))
-    levels = np.linspace(0.02, 0.98, 12)
-    spans, radii = np.sort(pdist(points)), np.sort(np.linalg.norm(cloud, axis=1))
-    signature = np.concatenate(
-        [
-            2 * np.sqrt(variances.clip(0)),
-            spans[(levels * len(spans)).astype(int)],
-            radii[(levels * len(radii)).astype(int)],
-        ]
-    )
-    return Outline(points.astype(np.float32), np.stack([_flat_axes(cloud), principal]), signature)
+    squared = cloud[: 2 * _NORMAL_POINTS] @ axes.swapaxes(1, 2)
+    probes = torch.from_numpy(_PROBES).float().expand(2, -1, -1)
+    signature = nearest(probes, torch.from_numpy(squared).float()).distances.sqrt().numpy()
+    return Outline(points.astype(np.float32), axes, signature)
 
 
 def candidate_rotations(outline: Outline, reference: Outline) -> np.ndarray:
@@ -85,9 +86,23 @@ def rotation_errors(
     return chamfer_scores(targets, turned.expand(len(targets), -1, -1, -1)).numpy()
 
 
-def most_similar(outline: Outline, others: Sequence[Outline], count: int) -> list[Outline]:
-    signatures = np.stack([other.signature for other in others])
-    order = np.argsort(np.square(signatures - outline.signature).sum(axis=1), kind="stable")
+def unlikeness(outline: Outline, others: Sequence[Outline], habit: Habit) -> np.ndarray:
+    """(others,) how much each signature differs under the best of the 48 pairings of axes."""
+    signatures = np.stack([other.signature for other in others], axis=1)  # (2, others, probes)
+    turned = outline.signature[:, _TURNED_PROBES]  # (2, 24, probes)
+    lengths = np.square(signatures).sum(axis=2) + np.square(outline.signature).sum(axis=1)[:, None]
+    gaps = (lengths[..., None] - 2 * signatures @ turned.swapaxes(1, 2)).clip(1e-3)
+    # Only the diagonals of the pairings' rotations are needed to judge them by the habit.
+    axes = np.stack([other.axes for other in others], axis=1).transpose(0, 3, 1, 2)
+    paired = (CUBE_TURNS @ outline.axes[:, None]).transpose(0, 3, 2, 1)
+    diagonals = np.moveaxis(axes @ paired, 1, -1)  # (2, others, 24, 3)
+    return (gaps * _handicaps(diagonals, habit) ** 2).min(axis=(0, 2))
+
+
+def most_similar(
+    outline: Outline, others: Sequence[Outline], habit: Habit, count: int
+) -> list[Outline]:
+    order = np.argsort(unlikeness(outline, others, habit), kind="stable")
     return [others[index] for index in order[:count]]
 
 
@@ -103,20 +118,17 @@ def search(
     Also gives each one's handicap (R,): the factor by which its error counts for more, because it
     departs from the collection's habit.
     """
-    neighbours = most_similar(outline, references, _NEIGHBOURS)
+    neighbours = most_similar(outline, references, habit, _NEIGHBOURS)
     rotations = candidate_rotations(outline, neighbours[0])
-    # Flat sides give exact axes where they work, so principal axes must do a little better.
-    handicaps = np.repeat([1.0, 1.0, 1.1], [1, 24, 24])
-    if habit.aligned:
-        handicaps[1:] *= 1.6
     if habit.up_axis is not None:
         upright = keeps_upright(rotations, habit.up_axis)
         rotations[upright] = _heading_only(rotations[upright], habit.up_axis)
-        handicaps[~upright] *= 1.6
+    handicaps = _handicaps(rotations.diagonal(axis1=1, axis2=2), habit, within=1 - 1e-9)
+    handicaps[25:] *= 1.1  # flat sides give exact axes where they work
     errors = rotation_errors(outline, rotations, neighbours)
     # The closer half decides: the rest may be of another kind, or stand wrongly themselves.
     voters = (len(neighbours) + 1) // 2
-    costs = np.sort(errors, axis=0)[:voters].mean(axis=0) * handicaps
+    costs = np.log(np.sort(errors, axis=0)[:voters] + 1e-9).mean(axis=0) + np.log(handicaps)
     chosen: list[int] = []
     for index in np.argsort(costs, kind="stable"):
         traces = (rotations[chosen] * rotations[index]).sum(axis=(1, 2))
@@ -129,6 +141,12 @@ def search(
         closest = np.argsort(errors[:, chosen[0]], kind="stable")[:voters]
         rotations[chosen[0]] = _polished(outline, best, [neighbours[index] for index in closest])
     return rotations[chosen], handicaps[chosen]
+
+
+def _handicaps(diagonals: np.ndarray, habit: Habit, within: float = _UPRIGHT_COSINE) -> np.ndarray:
+    """(...) for the (..., 3) diagonals of rotations: the cosines by which they move each axis."""
+    kept = [0, 1, 2] if habit.aligned else [] if habit.up_axis is None else [habit.up_axis]
+    return np.where((diagonals[..., kept] > within).all(axis=-1), 1.0, _UNUSUAL)
 
 
 def _polished(outline: Outline, rotation: np.ndarray, references: list[Outline]) -> np.ndarray:
@@ -154,11 +172,7 @@ def _heading_only(rotations: np.ndarray, axis: int) -> np.ndarray:
 
 def _flat_axes(cloud: np.ndarray) -> np.ndarray:
     """The rotation that brings most surface normals onto the axes; none, if that does as well."""
-    _, around = KDTree(cloud).query(cloud[:_NORMAL_POINTS], min(10, len(cloud)))
-    patches = cloud[around] - cloud[around].mean(axis=1, keepdims=True)
-    variances, directions = np.linalg.eigh(patches.swapaxes(1, 2) @ patches)
-    normals = directions[..., 0]
-    flatness = np.square(1 - variances[:, 0] / (variances[:, 1] + 1e-12))
+    normals, flatness = local_planes(KDTree(cloud), cloud[:_NORMAL_POINTS])
     axes = _AXES_STARTS
     for _ in range(12):
         cosines = axes @ normals.T  # (starts, 3, normals)

@@ -9,8 +9,8 @@ from ..geometry.registration import homogeneous
 from .architecture import Architecture
 from .stacked import BranchingMLP
 
-_WAVE_FREQUENCY = 5.0  # radians a unit, typically
-_WAVE_GAIN = 3.0
+_WAVE_FREQUENCIES = (3.0, 14.0)  # radians a unit
+_WAVE_GAIN = 8.0
 
 
 class ImplicitBasis(nn.Module):
@@ -20,7 +20,8 @@ class ImplicitBasis(nn.Module):
 
     def __init__(self, sizes: Architecture):
         super().__init__()
-        frequencies = torch.randn(3, sizes.field_waves) * _WAVE_FREQUENCY
+        scales = torch.logspace(*map(math.log10, _WAVE_FREQUENCIES), sizes.field_waves)
+        frequencies = torch.randn(3, sizes.field_waves) * scales
         phases = torch.rand(1, sizes.field_waves) * math.tau
         self.register_buffer("waves", torch.cat([frequencies, phases]))
         self.fields = BranchingMLP(

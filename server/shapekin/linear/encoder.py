@@ -15,7 +15,7 @@ from .pooling import pooled_product
 
 _MOMENTUM = 0.1
 _EPSILON = 1e-5
-_FEATURE_LENGTH = 1.6
+_FEATURE_LENGTH = 0.6
 
 
 class PointNet(nn.Module):
@@ -28,6 +28,11 @@ class PointNet(nn.Module):
             self.after_pool.append(nn.BatchNorm1d(pooled_widths[-1], affine=False))
         self.layers = nn.ModuleList(NormalisedLinear(*fans) for fans in pairwise((3, *widths)))
 
+    def hidden_weights(self) -> list[Tensor]:
+        """The (out, in) matrices that read other layers' outputs."""
+        layers = [*self.layers[1:], *self.after_pool]
+        return [each.weight for each in layers if isinstance(each, nn.Linear | NormalisedLinear)]
+
     def forward(self, clouds: Tensor) -> Tensor:
         """(B, N, 3) to (B, F). As in the authors' model, no ReLU comes before the max-pool."""
         *early, last = self.layers
@@ -39,7 +44,7 @@ class PointNet(nn.Module):
         pooled = pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
         if not self.after_pool:
             return pooled
-        # Features of about unit length let the heads learn at the same rate as the prototypes.
+        # Short features let the heads learn at the same rate as the prototypes.
         features = self.after_pool(pooled)
         return features * (_FEATURE_LENGTH / features.shape[1] ** 0.5)
 
