@@ -110,7 +110,7 @@ class Bench:
         errors, yardstick = errors_to(target.points, answers), target.errors.min()
 
         turn = usual.T @ seen.rotation @ frame.rotation.T
-        # The same asset whatever is retrieved, and no pose but its own, so that only the cage counts.
+        # A fixed asset, in its own pose, so that only the cage counts.
         other = seed % len(self._assets)
         bent = assets.impression(other).frame.outward(self._fitted(model, assets, other, seen))
         before, after = errors_to(

@@ -34,8 +34,8 @@ from .trained import Trained, read_trained
 
 
 class _Index(NamedTuple):
-    sources: list[str]
     assets: Assets
+    sources: list[str]
 
 
 class Matcher:
@@ -48,7 +48,7 @@ class Matcher:
         self._store = store
         self._stamp = store.stamps().matcher
         self.networks = _read_networks(store, device)
-        self._stander = Stander(trained.space, self.networks)
+        self._stander = Stander(store, trained, self.networks)
         self._index: _Index | None = None
         self._lock = threading.Lock()
 
@@ -66,9 +66,15 @@ class Matcher:
         """The networks' own answers for a scan of (N, 3) points, the best first."""
         if self.networks is None:
             return []
+        self.prepare()
+        assert self._index
+        return impressions.propose(self.networks, *self._index, points, count)
+
+    def prepare(self) -> None:
+        """Do what the next proposals would otherwise wait for."""
         with self._lock:
-            self._index = index = self._index or self._indexed(self.networks)
-        return impressions.propose(self.networks, index.assets, index.sources, points, count)
+            if self.networks and not self._index:
+                self._index = self._indexed(self.networks)
 
     def _indexed(self, networks: ShapeMatcher) -> _Index:
         """Tokens and cages are kept in the file: one record for the members, one for each other."""
@@ -77,12 +83,12 @@ class Matcher:
             owned[stamp].append(source)
         groups = [self._group(networks, stamp, sources) for stamp, sources in owned.items()]
         sources = [source for group in owned.values() for source in group]
-        return _Index(sources, impressions.joined(groups))
+        return _Index(impressions.joined(groups), sources)
 
     def _group(self, networks: ShapeMatcher, owner: str, sources: list[str]) -> Assets:
         # An added asset can hide a member of the same name, so the list of sources may change.
         key = np.frombuffer(ascii([self._stamp, sources]).encode(), np.uint8)
-        name = f"tokens.{owner}"
+        name = f"tokens.1.{owner}"
         arrays = self._store.derived(name)
         if arrays and np.array_equal(arrays["key"], key):
             return saved.assets_from(arrays)
@@ -117,6 +123,8 @@ def train_matcher(
         facts |= {"curve": trainer.curve, "settings": asdict(settings)}
         store.put_matcher(StoredModel(facts, arrays))
         checkpoint.unlink(missing_ok=True)
+        progress(Progress("Finding the assets' tokens", 0, 0))
+        Matcher(store, trained, device).prepare()
 
 
 def _standing_members(

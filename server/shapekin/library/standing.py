@@ -1,64 +1,58 @@
 """Standing one shape in the library's pose.
 
-The orientation search is exact on a whole shape, but compares outlines and is lost on a partial
-one. The networks know partial shapes, but are some degrees off. The linear models judge between
-the two, and the shape's own flat faces give the last degree.
+The orientation search needs no training, but compares whole outlines and is lost on a partial
+shape. The networks know partial shapes. Both are some degrees off, which the shape's own feet and
+faces then take away.
 """
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from ..geometry.orientation import CUBE_TURNS, Habit, Outline, outline_of
-from ..geometry.sampling import sample_surface
+from ..geometry.orientation import Habit, Outline, outline_of
+from ..geometry.resting import floor_side, settled
 from ..linear.sample import Sample, sample_of, turned
-from ..linear.space import Fit, ShapeSpace, Stance
+from ..linear.space import Fit, Stance
 from ..matcher.networks.impressions import impression_of, surface_points
 from ..matcher.networks.model import ShapeMatcher
 from ..matcher.networks.poses import commonest_rotation
 from ..wire.results import POOR_FIT, Canonical
 from ..wire.shape import Shape
+from .store import Store
+from .trained import Trained
 
 _ALONG_AXIS = np.cos(np.radians(3))
-_NEAR_SIDES = 1 + 2 * np.cos(np.radians(15))  # the trace of a turn by that angle
-_NETWORK_HANDICAP = 1.1
-_FACE_TOLERANCES = np.radians([5, 2.5, 1, 0.4, 0.1])
-_LEAST_FLAT_SHARE = 0.1
-
-
-class Standing(NamedTuple):
-    fit: Fit
-    """Its sample is in the library's pose."""
-    by_networks: bool
+_SURE = 0.9  # of the samples that the networks read
+_MUCH_WORSE = 1.5
+_FLOOR_MEMBERS = 10
 
 
 class Stander:
-    def __init__(self, space: ShapeSpace, networks: ShapeMatcher | None):
-        self.space, self.networks = space, networks
+    def __init__(self, store: Store, trained: Trained, networks: ShapeMatcher | None):
+        self._store, self._sources = store, trained.sources
+        self.space, self.networks = trained.space, networks
 
     def canonicalize(self, shape: Shape) -> Canonical:
-        fit = self.stand(shape).fit
-        rotation = _squared(shape, fit.sample.frame.rotation)
-        transform = np.eye(4)
-        transform[:3, :3], transform[:3, 3] = rotation, -rotation @ fit.sample.frame.centre
+        fit = self.stand(shape)
+        frame, transform = fit.sample.frame, np.eye(4)
+        transform[:3, :3], transform[:3, 3] = frame.rotation, -frame.rotation @ frame.centre
         return Canonical(transform, self.space.score(fit.error))
 
-    def stand(self, shape: Shape) -> Standing:
+    def stand(self, shape: Shape) -> Fit:
+        """The shape in its nearest linear model. The sample is in the library's pose."""
         sample = sample_of(shape, self.space.fitter.model.sizes.points)
-        outline = outline_of(sample.cloud)
-        stance = Stance(self._stance.references, _habit_for(outline, self._stance.habit))
-        searched = replace(self.space, stance=stance).locate(sample)
-        if self.networks is None:
-            return Standing(searched, False)
-        guessed = self._guess(self.networks, shape, sample, outline)
-        # Each pose fills the cube at a scale of its own, so errors are compared in one unit.
-        first, second = (fit.error * fit.sample.frame.scale**2 for fit in (searched, guessed))
-        if self.space.score(searched.error) >= POOR_FIT and first <= _NETWORK_HANDICAP * second:
-            return Standing(searched, False)
-        return Standing(guessed, True)
+        habit = _habit_for(outline_of(sample.cloud), self._stance.habit)
+        fit = replace(self.space, stance=self._stance._replace(habit=habit)).locate(sample)
+        poor = self.space.score(fit.error) < POOR_FIT
+        if not poor and np.array_equal(fit.sample.frame.rotation, np.eye(3)) and habit.aligned:
+            return fit
+        if networks := self.networks:
+            seen = impression_of(networks, networks.partial, surface_points(networks, shape))
+            guess = self._fit(sample, self.networks_turn.T @ seen.rotation)
+            if (poor or seen.agreement >= _SURE) and _error(guess) < _MUCH_WORSE * _error(fit):
+                fit = guess
+        return self._fit(sample, settled(shape, fit.sample.frame.rotation, self._floor))
 
     @cached_property
     def prototypes(self) -> list[np.ndarray]:
@@ -72,17 +66,25 @@ class Stander:
         """(3, 3) from the library's pose to the networks', which may have settled on their own."""
         assert self.networks
         poses = [impression_of(self.networks, self.networks.full, p) for p in self.prototypes]
-        turn = commonest_rotation(np.stack([pose.rotation for pose in poses]))[0]
-        return _snapped(turn, np.eye(3))
+        return commonest_rotation(np.stack([pose.rotation for pose in poses]))[0]
 
     @cached_property
     def _stance(self) -> Stance:
         return self.space.stance or Stance([outline_of(each) for each in self.prototypes], Habit())
 
-    def _guess(self, networks: ShapeMatcher, shape: Shape, sample: Sample, outline: Outline) -> Fit:
-        seen = impression_of(networks, networks.partial, surface_points(networks, shape))
-        rotation = _snapped(self.networks_turn.T @ seen.rotation, outline.axes[0])
+    @cached_property
+    def _floor(self) -> np.ndarray | None:
+        sources = self._sources[:: -(-len(self._sources) // _FLOOR_MEMBERS)]
+        shapes = map(self._store.member_shape, sources)
+        return floor_side((each, self.space.locate(each).sample.frame.rotation) for each in shapes)
+
+    def _fit(self, sample: Sample, rotation: np.ndarray) -> Fit:
         return replace(self.space, stance=None).locate(turned(sample, rotation))
+
+
+def _error(fit: Fit) -> float:
+    """In the caller's units, since each pose fills the cube at a scale of its own."""
+    return fit.error * fit.sample.frame.scale**2
 
 
 def _habit_for(outline: Outline, habit: Habit) -> Habit:
@@ -90,30 +92,3 @@ def _habit_for(outline: Outline, habit: Habit) -> Habit:
     along = np.abs(outline.axes[0]).max(axis=0) > _ALONG_AXIS
     upright = habit.up_axis is not None and along[habit.up_axis]
     return Habit(habit.aligned and bool(along.all()), habit.up_axis if upright else None)
-
-
-def _snapped(rotation: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """The rotation that squares these axes, if there is one close to the given rotation."""
-    options = CUBE_TURNS @ axes
-    traces = (options * rotation).sum(axis=(1, 2))
-    return options[traces.argmax()] if traces.max() > _NEAR_SIDES else rotation
-
-
-def _squared(shape: Shape, rotation: np.ndarray) -> np.ndarray:
-    """The rotation, changed so that faces which are nearly level or plumb become exactly so."""
-    if shape.is_cloud or np.isin(rotation, (-1, 0, 1)).all():
-        return rotation
-    corners = shape.vertices[shape.triangles[sample_surface(shape, 4096).triangles]]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    squared = rotation
-    for tolerance in _FACE_TOLERANCES:
-        standing = normals @ squared.T
-        flat = np.abs(standing).max(axis=1) > np.cos(tolerance)
-        if flat.mean() < _LEAST_FLAT_SHARE:
-            return rotation
-        # The three axes are added, so that a shape with level faces alone keeps its heading.
-        goals = np.vstack([standing[flat].round(), 0.01 * np.eye(3)])
-        given = np.vstack([standing[flat], 0.01 * np.eye(3)])
-        squared = Rotation.align_vectors(goals, given)[0].as_matrix() @ squared
-    return squared

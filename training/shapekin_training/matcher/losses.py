@@ -1,9 +1,9 @@
-"""The losses of the three stages. Each is a mean over the batch, whose true pose is the identity."""
+"""The losses of the three stages. Each is a mean over a batch whose true pose is the identity."""
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cosine_similarity, mse_loss
+from torch.nn.functional import cosine_similarity, cross_entropy, mse_loss
 
 from shapekin.kernels import chamfer_distance, nearest
 from shapekin.matcher.networks.encoder import Encoder, Encoding
@@ -13,6 +13,7 @@ from shapekin.matcher.networks.poses import SAME_POSE
 
 NOISE = 0.025
 _ERROR_UNIT = 0.025
+_TEMPERATURE = 0.15
 
 
 def anchored_pose_loss(encoding: Encoding, decoder: Decoder, complete: Tensor) -> Tensor:
@@ -107,7 +108,7 @@ def matching_loss(
     model: ShapeMatcher, scans: Reading, assets: Reading, partial: Tensor, complete: Tensor
 ) -> Tensor:
     """L_deform and L_retrieval, for every scan of the batch with every asset of it."""
-    count, read = partial.shape[:2]
+    count = len(partial)
     pose = assets.encoding.pose
     whole, part = pose.inward(complete), pose.inward(partial)
     weights = np.stack([cage_weights(cloud) for cloud in whole.cpu().numpy()])
@@ -116,19 +117,29 @@ def matching_loss(
         *(each[:, None].expand(count, *each.shape) for each in _gist(scans)),
     )  # (scans, assets, ...)
     moves = torch.einsum("amj,sajx->samx", whole.new_tensor(weights), motion.offsets)
-    deformed, targets = (whole + moves).flatten(0, 1), whole.repeat_interleave(count, 0)
-    deformation = _chamfer(deformed, targets) + 0.1 * motion.corrections.square().mean()
+    misfit = _chamfer((whole + moves).flatten(0, 1), whole.repeat_interleave(count, 0))
+    deformation = (misfit + 0.1 * motion.corrections.square().mean()) / _ERROR_UNIT
 
-    with torch.no_grad():
-        # What the scan has and the asset lacks, and what the asset has and the shape lacks.
-        lacking = nearest(part.repeat_interleave(count, 0), deformed).distances
-        surplus = nearest(deformed[:, :read], targets).distances
-        lacking = scans.regions.average(lacking.view(count, count, read).mT).mT
-        surplus = assets.regions.average(surplus.view(count, count, read).permute(1, 2, 0))
-        errors = ((lacking + surplus.permute(2, 0, 1)) / _ERROR_UNIT).log1p()
+    # Judged halfway, an asset that needs little deforming beats one that needs a lot.
+    errors = _region_errors(scans.regions, assets.regions, part, whole, whole + moves.detach() / 2)
     gaps = token_gaps(model.partial.tokens(*scans), model.full.tokens(*assets))
     counted = scans.regions.shares[:, None] * (assets.regions.shares > 0)
-    return deformation / _ERROR_UNIT + ((gaps - errors).square() * counted).sum(2).mean()
+    guessed, true = (-(each * counted).sum(2) / _TEMPERATURE for each in (gaps, errors))
+    regression = ((gaps - errors).square() * counted).sum(2).mean()
+    return deformation + regression + 0.15 * cross_entropy(guessed, true.softmax(1))
+
+
+def _region_errors(
+    scans: Regions, assets: Regions, part: Tensor, whole: Tensor, deformed: Tensor
+) -> Tensor:
+    """(scans, assets, K) what the scan has and the asset lacks, and what the shape lacks of it."""
+    count, read = part.shape[:2]
+    deformed = deformed.flatten(0, 1)
+    lacking = nearest(part.repeat_interleave(count, 0), deformed).distances
+    surplus = nearest(deformed[:, :read], whole.repeat_interleave(count, 0)).distances
+    lacking = scans.average(lacking.view(count, count, read).mT).mT
+    surplus = assets.average(surplus.view(count, count, read).permute(1, 2, 0)).permute(2, 0, 1)
+    return ((lacking + surplus) / _ERROR_UNIT).log1p()
 
 
 def _gist(reading: Reading) -> tuple[Tensor, Tensor]:

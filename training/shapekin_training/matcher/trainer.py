@@ -22,6 +22,7 @@ from .views import draw_views
 
 _STAGE_NAMES = ("poses and regions", "partial views", "retrieval and deformation")
 _STAGE_SHARES = (0.25, 0.5, 0.25)
+_STAGE_RATES = (1, 1, 0.4)
 _FULL, _PARTIAL, _MATCHING = range(3)
 _ROUNDS = 100
 _WARM_UP = 0.03
@@ -100,7 +101,8 @@ class MatcherTrainer:
     def _rate(self, done: float) -> float:
         if self.settings.decay == "stairs":
             return self.settings.learning_rate * 0.1 ** ((done >= 0.7) + (done >= 0.9))
-        return self.settings.learning_rate * min(1, 0.1 + done / _WARM_UP, (1 - done) / 0.7)
+        peak = self.settings.learning_rate * _STAGE_RATES[self._stage]
+        return peak * min(1, 0.1 + done / _WARM_UP, (1 - done) / 0.7)
 
     def _find_gradients(self, stage: int) -> Tensor:
         """Gives the loss. A card that can't hold this process's batch gets half of it from now."""

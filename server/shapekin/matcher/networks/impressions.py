@@ -30,6 +30,7 @@ class Impression(NamedTuple):
     centres: np.ndarray  # (K, 3) canonical
     shares: np.ndarray  # (K,)
     tokens: np.ndarray  # (K, T)
+    agreement: np.ndarray  # () the share of the cloud's samples that gave this pose
 
     @property
     def frame(self) -> Frame:
@@ -62,18 +63,21 @@ def impression_of(model: ShapeMatcher, branch: Branch, points: np.ndarray) -> Im
     """Of (M, 3) points in any pose and size."""
     frame, clouds = samples_of(model, points)
     encoding, regions = reading = branch(clouds)
-    columns = (*encoding.pose, encoding.code, regions.centres, regions.shares)
-    samples = Impression(*(each.cpu().numpy() for each in (*columns, branch.tokens(*reading))))
+    gist = (encoding.code, regions.centres, regions.shares, branch.tokens(*reading))
+    centres, scales, rotations, *rest = (each.cpu().numpy() for each in (*encoding.pose, *gist))
     # Samples of a symmetric shape can be seen from opposite ends, and must not be mixed.
-    rotation, agreeing = commonest_rotation(samples.rotation)
-    mean = Impression(*(values[agreeing].mean(axis=0) for values in samples))
-    scale = np.asarray(frame.scale * float(mean.scale))
-    return mean._replace(centre=frame.outward(mean.centre), scale=scale, rotation=rotation)
+    rotation, agreeing = commonest_rotation(rotations)
+    centre, scale, code, region_centres, shares, tokens = (
+        values[agreeing].mean(axis=0) for values in (centres, scales, *rest)
+    )
+    centre, scale = frame.outward(centre), np.asarray(frame.scale * float(scale))
+    agreement = np.asarray(agreeing.mean())
+    return Impression(centre, scale, rotation, code, region_centres, shares, tokens, agreement)
 
 
 @torch.no_grad()
 def memberships_at(model: ShapeMatcher, points: np.ndarray, rotation: np.ndarray) -> np.ndarray:
-    """(M, K) the regions of a shape's (M, 3) points, given the (3, 3) turn to the canonical pose."""
+    """(M, K) the regions of a shape's (M, 3) points, given its (3, 3) canonical rotation."""
     frame, clouds = samples_of(model, points)
     reading = model.partial(clouds, clouds.new_tensor(rotation).expand(len(clouds), 3, 3))
     places = reading.encoding.pose.inward(clouds.new_tensor(frame.inward(points))[None])
