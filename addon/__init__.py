@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 import bpy
 
-from . import catalogue, job_operator, properties, server, sliders
+from . import catalogue, export, job_operator, matching, properties, server, sliders, variations
 from .operators import (
+    canonicalize,
     convert,
     learn,
     libraries,
@@ -16,10 +17,14 @@ from .operators import (
     take_labels,
     teach,
 )
+from .scene import whereabouts
 from .ui import labelling, main, results
 
-_OPERATORS = (libraries, learn, suggest, parts, take_labels, teach, segment, convert, organise)
-_MODULES = (properties, job_operator, *_OPERATORS, main, labelling, results, sliders)
+_MODULES = (
+    *(properties, job_operator, libraries, learn, canonicalize, suggest, parts, take_labels),
+    *(teach, segment, convert, organise, main, labelling, results),
+    *(matching, sliders, variations, export),
+)
 _CLASSES = [each for module in _MODULES for each in module.CLASSES]
 _registration = ExitStack()
 
@@ -27,6 +32,12 @@ _registration = ExitStack()
 @bpy.app.handlers.persistent
 def _file_opened(_: str) -> None:
     job_operator.clear_outcome()
+    whereabouts.note_this_file()
+
+
+@bpy.app.handlers.persistent
+def _file_saved(_: str) -> None:
+    whereabouts.note_this_file()
 
 
 def register() -> None:
@@ -45,6 +56,8 @@ def register() -> None:
         undo.callback(server.on_ready.remove, catalogue.request)
         bpy.app.handlers.load_post.append(_file_opened)
         undo.callback(bpy.app.handlers.load_post.remove, _file_opened)
+        bpy.app.handlers.save_post.append(_file_saved)
+        undo.callback(bpy.app.handlers.save_post.remove, _file_saved)
         _registration.push(undo.pop_all())
 
 

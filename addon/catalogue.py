@@ -17,6 +17,15 @@ def refresh(job: Job) -> Steps[None]:
     entries.update((entry.name, entry) for entry in listed)
 
 
+def spelling(name: str) -> str:
+    """The listed library that the server would take the name for, or else the name."""
+    return next((each for each in entries if each.casefold() == name.strip().casefold()), name)
+
+
+def has(name: str) -> bool:
+    return spelling(name) in entries
+
+
 def request() -> None:
     """List the libraries in the background. The server's own status row tells of a failure."""
     global _fetching

@@ -5,16 +5,21 @@ from bpy.props import (
     BoolProperty,
     CollectionProperty,
     EnumProperty,
+    FloatProperty,
     FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 
+from .jobs import finish
 from .labels import mesh_parts, preview, store
 from .labels.existing import ORIGINS
 from .scene import assets, sharing, verdicts
+from .scene.assets import Handle
+from .scene.capture import Snapshot
 from .scene.modes import Mode
+from .wire.matches import MAX_CANDIDATES, MAX_FLEXIBILITY, MatchOptions
 
 WEIGHTS = (
     ("HARD", "Hard", "Each vertex is in one group, with weight one"),
@@ -29,6 +34,43 @@ PRESETS = (
     ("thorough", "Thorough", "Learn for several minutes, for closer prototypes"),
 )
 
+# Settings that the panel and an operator both have.
+MATCHER = {
+    "name": "Train Matcher",
+    "description": "Also train ShapeMatcher's networks, which help Match Scan, Stand Upright and "
+    "Split into Regions. It takes some minutes more",
+}
+CANDIDATES = {
+    "name": "Candidates",
+    "description": "How many assets to offer",
+    "default": MatchOptions.count,
+    "min": 1,
+    "max": MAX_CANDIDATES,
+}
+FLEXIBILITY = {
+    "name": "Flexibility",
+    "description": "How far the asset may deform. At 0 it is only moved, turned and scaled",
+    "default": MatchOptions.flexibility,
+    "min": 0,
+    "max": MAX_FLEXIBILITY,
+    "subtype": "FACTOR",
+}
+KEEP_UPRIGHT = {
+    "name": "Keep Upright",
+    "description": "The scan already stands with Z up, so the asset is not to be tilted",
+}
+REMOVE_ROOM = {
+    "name": "Ignore Room",
+    "description": "Leave out a floor and walls in the scan, and stand the asset on that floor",
+    "default": MatchOptions.remove_room,
+}
+MOTIONS = (
+    ("AUTO", "Automatic", "Wheels keep their form, and other parts stretch", "AUTO", 0),
+    ("FREE", "Stretch", "The part stretches with the shape", "FULLSCREEN_ENTER", 1),
+    ("RIGID", "Rigid", "The part moves without bending or changing size", "MESH_CUBE", 2),
+    ("LOCKED", "Locked", "The part stays exactly where it is", "LOCKED", 3),
+)
+
 
 def _objects_with_part(scene: bpy.types.Scene, name: str) -> list[bpy.types.Object]:
     """One object for each local mesh that has the part."""
@@ -39,12 +81,27 @@ def _objects_with_part(scene: bpy.types.Scene, name: str) -> list[bpy.types.Obje
 def _part_renamed(part: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     if part.name == part.known_as:
         return
-    if not part.name or [each.name for each in part.id_data.shapekin.parts].count(part.name) > 1:
-        part.name = part.known_as
+    settings, old, new = part.id_data.shapekin, part.known_as, part.name
+    merging = any(each.known_as == new for each in settings.parts)
+    if not new.strip():
+        part.name = old
         return
-    for obj in _objects_with_part(part.id_data, part.known_as):
-        mesh_parts.rename(obj, part.known_as, part.name)
-    part.known_as, part.by_hand = part.name, True
+    if merging:
+        # The interface still holds this row, so it can't be removed. It is hidden once unused.
+        part.name, part.by_hand = old, False
+    else:
+        part.known_as, part.by_hand = new, True
+    settings.active_part = settings.parts.find(new)
+    objects = _objects_with_part(part.id_data, old)
+    merging |= any(new in store.names(obj.data) for obj in objects)
+    mode = Mode.leave() if merging else None
+    for obj in objects:
+        if merging:
+            finish(mesh_parts.merge(Snapshot.take(Handle.of(obj)), old, new))
+        else:
+            mesh_parts.rename(obj, old, new)
+    if mode:
+        mode.restore(edits_only=False)
 
 
 def _part_recoloured(part: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
@@ -66,7 +123,7 @@ def _result_chosen(state: bpy.types.PropertyGroup, context: bpy.types.Context) -
 class SHAPEKIN_PG_part(bpy.types.PropertyGroup):
     name: StringProperty(
         name="Part",
-        description="Renaming it renames it on this scene's meshes",
+        description="Rename it on this scene's meshes. Another part's name merges the two",
         update=_part_renamed,
     )
     known_as: StringProperty()
@@ -76,6 +133,7 @@ class SHAPEKIN_PG_part(bpy.types.PropertyGroup):
     colour: FloatVectorProperty(
         name="Colour", subtype="COLOR", min=0, max=1, options=set(), update=_part_recoloured
     )
+    motion: EnumProperty(name="Under Sliders", items=MOTIONS, options=set())
 
 
 class SHAPEKIN_PG_rename(bpy.types.PropertyGroup):
@@ -101,6 +159,7 @@ class SHAPEKIN_PG_scene(bpy.types.PropertyGroup):
     collection: StringProperty(name="Collection", description="Empty uses the selection")
     folder: StringProperty(name="Folder", subtype="DIR_PATH")
     preset: EnumProperty(name="Effort", items=PRESETS, options=set())
+    matcher: BoolProperty(**MATCHER, options=set())
     count: IntProperty(
         name="Count", description="How many to suggest", default=3, min=1, max=100, options=set()
     )
@@ -109,6 +168,10 @@ class SHAPEKIN_PG_scene(bpy.types.PropertyGroup):
     origin: EnumProperty(name="From", items=ORIGINS, default="GROUPS", options=set())
     renames: CollectionProperty(type=SHAPEKIN_PG_rename)
     active_rename: IntProperty(name="Name", options=set())
+    candidates: IntProperty(**CANDIDATES, options=set())
+    flexibility: FloatProperty(**FLEXIBILITY, options=set())
+    keep_upright: BoolProperty(**KEEP_UPRIGHT, options=set())
+    remove_room: BoolProperty(**REMOVE_ROOM, options=set())
 
 
 class SHAPEKIN_PG_window_manager(bpy.types.PropertyGroup):

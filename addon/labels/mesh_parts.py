@@ -122,6 +122,28 @@ def rename(obj: bpy.types.Object, old: str, new: str) -> None:
         groups.rename(obj, names.index(old), new)
 
 
+def merge(snapshot: Snapshot, old: str, new: str) -> Steps[None]:
+    """The part `old` becomes a piece of `new`, whether the mesh has that already or not."""
+    state = yield from read(snapshot)
+    parts = state.parts.with_names((new,))
+    giver, taker = parts.names.index(old), parts.names.index(new)
+    merged = _grown(state.weights, len(parts.names))
+    merged[taker], merged[giver] = np.minimum(merged[taker] + merged[giver], 1), 0
+    indices = np.where(parts.indices == giver, taker, parts.indices)
+    moved = state.weights[giver] > 0
+    yield from _write(
+        snapshot, state, Parts(parts.names, indices, parts.pinned), merged, state.edited & ~moved
+    )
+
+
+def names_in_use(obj: bpy.types.Object | None) -> list[str]:
+    """The parts that had elements when we last wrote. Quick enough for drawing a panel."""
+    if obj is None or not store.has_parts(obj):
+        return []
+    written = zip(store.names(obj.data), obj.data.get(groups.GROUPS, ()), strict=False)
+    return [name for name, group in written if group]
+
+
 def clear(obj: bpy.types.Object) -> None:
     groups.clear(obj)
     preview.clear(obj.data)

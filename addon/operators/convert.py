@@ -122,7 +122,7 @@ def _separate(asset: Asset) -> Steps[list[bpy.types.Object]]:
             copy = conversions.part_object(obj, parts.indices == part, name)
             copy.parent, copy.parent_type = root, "OBJECT"
             copy.matrix_parent_inverse = root.matrix_basis.inverted() @ inherited
-            copy.pop(sources.KEY, None)
+            sources.forget(copy)
             collection.objects.link(copy)
             made.append(copy)
             yield None

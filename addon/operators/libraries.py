@@ -9,7 +9,7 @@ from bpy.props import BoolProperty, StringProperty
 from .. import catalogue, colours
 from ..job_operator import ONCE, JobOperator, LibraryOperator
 from ..jobs import Job, Steps, counted
-from ..scene import verdicts
+from ..scene import sources, verdicts
 from ..wire import messages, transfers
 from ..wire.errors import InputError
 
@@ -20,7 +20,7 @@ FIRST_NAME = "My Library"
 def choose(library: str) -> None:
     """Make it the panel's library, and offer its parts for labelling."""
     scene = bpy.context.scene
-    scene.shapekin.library = library
+    scene.shapekin.library = library = catalogue.spelling(library)
     entry = catalogue.entries.get(library)
     names = entry.info.parts if entry and entry.info else ()
     for name in names:
@@ -30,9 +30,8 @@ def choose(library: str) -> None:
 
 
 def unused_name(wish: str) -> str:
-    taken = {name.casefold() for name in catalogue.entries}
     names = itertools.chain([wish], (f"{wish} {number}" for number in itertools.count(2)))
-    return next(name for name in names if name.casefold() not in taken)
+    return next(name for name in names if not catalogue.has(name))
 
 
 class SHAPEKIN_OT_choose_library(bpy.types.Operator):
@@ -176,6 +175,23 @@ class SHAPEKIN_OT_export_library(LibraryOperator, bpy.types.Operator):
         path = bpy.path.ensure_ext(bpy.path.abspath(self.filepath), SUFFIX)
         yield from job.ask(transfers.download_library(library, path))
         return f"Exported {library} to {path}."
+
+
+class SourceRemover(LibraryOperator):
+    """Takes one shape out of a library. Undo can't bring it back, so it asks."""
+
+    source: StringProperty(options=ONCE)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        message = f'Remove "{sources.display_name(self.source)}" from the library?'
+        return context.window_manager.invoke_confirm(
+            self, event, message=message, confirm_text="Remove"
+        )
+
+    def remove(self, job: Job, request: messages.Forget | messages.RemoveAsset) -> Steps[str]:
+        yield from job.ask(request)
+        yield from catalogue.refresh(job)
+        return f'Removed "{sources.display_name(self.source)}" from {request.library}.'
 
 
 def _replace_choice(old: str, new: str) -> None:

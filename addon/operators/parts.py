@@ -8,7 +8,7 @@ from .. import catalogue, colours
 from ..job_operator import ONCE, JobOperator
 from ..jobs import Job, Steps, counted
 from ..labels import mesh_parts, preview, store
-from ..scene import assets, sharing
+from ..scene import assets, sharing, verdicts
 from ..scene.arrays import read_or_zeros, write_attribute
 from ..scene.assets import Handle
 from ..scene.capture import Snapshot
@@ -29,9 +29,14 @@ def offered_parts(context: bpy.types.Context) -> list[int]:
     """Positions of the parts that the list shows: no chair's legs while working on cars."""
     settings, active = context.scene.shapekin, context.view_layer.objects.active
     entry = catalogue.entries.get(settings.library)
-    if entry is None or entry.info is None:
+    wanted = set(mesh_parts.names_in_use(active))
+    if entry and entry.info:
+        wanted.update(entry.info.parts)
+    elif verdict := verdicts.read(active):
+        entry = catalogue.entries.get(verdict.library)
+        wanted.update(entry.info.parts if entry and entry.info else ())
+    else:
         return list(range(len(settings.parts)))
-    wanted = {*entry.info.parts, *(store.names(active.data) if store.has_parts(active) else ())}
     return [i for i, part in enumerate(settings.parts) if part.by_hand or part.name in wanted]
 
 

@@ -1,6 +1,7 @@
-"""Segment: give shapes their parts."""
+"""Segment and Split into Regions: give shapes their parts."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import bpy
@@ -18,9 +19,10 @@ from ..scene.assets import Asset
 from ..scene.capture import Snapshot, capture
 from ..scene.verdicts import NO_PROTOTYPE, Verdict
 from ..wire import messages
-from ..wire.shape import Labels
+from ..wire.shape import Labels, Shape
 
 Meshed = tuple[Snapshot, Prediction]
+Ask = Callable[[Shape], Steps[messages.Segmented]]
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,9 @@ class Answer:
     meshes: list[Meshed]
 
 
-def predict(job: Job, asset: Asset, library: str | None, method: messages.Method) -> Steps[Answer]:
+def predict(asset: Asset, ask: Ask) -> Steps[Answer]:
     captured = yield from capture(asset)
-    reply = yield from job.ask(messages.Segment(library, captured.shape, method))
+    reply = yield from ask(captured.shape)
     result = reply.segmentation
     straddling = np.zeros(captured.shape.element_count, bool)
     straddling[result.straddling] = True
@@ -55,13 +57,10 @@ def predict(job: Job, asset: Asset, library: str | None, method: messages.Method
     return Answer(asset, verdict, meshes)
 
 
-class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
-    bl_idname = "shapekin.segment"
-    bl_label = "Segment"
-    bl_description = "Give the meshes their parts, as vertex groups and a face attribute"
+class LabellingOperator(ShapesOperator):
+    """Writes a library's labels to shapes, around the artist's own."""
 
     weights: EnumProperty(name="Weights", items=WEIGHTS, options=ONCE)
-    method: EnumProperty(name="Method", items=METHODS, options=ONCE)
     keep_manual: BoolProperty(
         name="Keep My Labels",
         description="Leave the faces that you assigned and the weights that you painted",
@@ -70,12 +69,9 @@ class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
     )
     make_single_user: single_user_property()
 
-    def steps(self, job: Job) -> Steps[str]:
-        library, method = self.given("library") or None, self.given("method")
+    def label(self, job: Job, ask: Ask) -> Steps[str]:
         soft = self.given("weights") == "SOFT"
-        answers = yield from job.each(
-            "Segmenting", self.assets(), lambda asset: predict(job, asset, library, method)
-        )
+        answers = yield from job.each("Segmenting", self.assets(), lambda each: predict(each, ask))
         yield from self.begin_writing(job)
         claims = Claims(self.make_single_user)
         written = yield from job.each(
@@ -111,6 +107,36 @@ class SHAPEKIN_OT_segment(ShapesOperator, bpy.types.Operator):
         return replace(answer, verdict=verdict)
 
 
+class SHAPEKIN_OT_segment(LabellingOperator, bpy.types.Operator):
+    bl_idname = "shapekin.segment"
+    bl_label = "Segment"
+    bl_description = "Give the meshes their parts, as vertex groups and a face attribute"
+
+    method: EnumProperty(name="Method", items=METHODS, options=ONCE)
+
+    def steps(self, job: Job) -> Steps[str]:
+        library, method = self.given("library") or None, self.given("method")
+        return self.label(job, lambda shape: job.ask(messages.Segment(library, shape, method)))
+
+
+class SHAPEKIN_OT_regions(LabellingOperator, bpy.types.Operator):
+    bl_idname = "shapekin.regions"
+    bl_label = "Split into Regions"
+    bl_description = (
+        "Split the selected shapes into regions that correspond, with no examples. "
+        "Rename the regions to make parts of them, and teach"
+    )
+
+    def steps(self, job: Job) -> Steps[str]:
+        library = self.library_name()
+
+        def ask(shape: Shape) -> Steps[messages.Segmented]:
+            regions = yield from job.ask(messages.GetRegions(library, shape))
+            return messages.Segmented(library, regions)
+
+        return (yield from self.label(job, ask))
+
+
 def _most_typical_first(meshes: list[Meshed]) -> list[Meshed]:
     """A shared mesh gets its first object's labels. That must not be the odd wheel out."""
     instances = defaultdict(list)
@@ -135,4 +161,4 @@ def _summary(done: list[Verdict]) -> str:
     return summary
 
 
-CLASSES = (SHAPEKIN_OT_segment,)
+CLASSES = (SHAPEKIN_OT_segment, SHAPEKIN_OT_regions)

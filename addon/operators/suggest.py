@@ -22,11 +22,11 @@ class SHAPEKIN_OT_suggest(LibraryOperator, bpy.types.Operator):
     count: IntProperty(name="Count", default=3, min=1, options=ONCE)
 
     def steps(self, job: Job) -> Steps[str]:
-        library, grouping = self.library_name(), bpy.context.scene.shapekin.grouping
+        library = self.library_name()
         wanted = yield from job.ask(messages.Suggest(library, self.given("count")))
         if not wanted:
             return f"Every shape of {library} is an example already."
-        present = sources.Sources().find(wanted, grouping)
+        present = sources.Sources().find(wanted)
         absent = yield from job.each(
             "Fetching",
             [source for source in wanted if source not in present],
@@ -34,7 +34,7 @@ class SHAPEKIN_OT_suggest(LibraryOperator, bpy.types.Operator):
         )
         yield from self.begin_writing(job, return_to_mode=False)
         yield from _bring_in(absent, f"{library} to Label")
-        found = sources.Sources().find(wanted, grouping)
+        found = sources.Sources().find(wanted)
         shapes = {source: found[source] for source in wanted if source in found}
         assets.select(assets.objects_of(shapes.values()))
         assets.frame_selection()
@@ -59,7 +59,7 @@ def _bring_in(shapes: list[Shape], collection_name: str) -> Steps[None]:
         obj = bpy.data.objects.new(name, mesh)
         step = [0.75 * (high - low)[0], 0, 0]
         obj.location, place = place + step, place + step + step
-        sources.remember(obj, shape.source)
+        obj[sources.KEY], obj[sources.STAND_IN] = shape.source, True
         building.child_collection(scene.collection, collection_name).objects.link(obj)
         yield None
     bpy.context.view_layer.update()
@@ -67,8 +67,8 @@ def _bring_in(shapes: list[Shape], collection_name: str) -> Steps[None]:
 
 class SHAPEKIN_OT_select_source(bpy.types.Operator):
     bl_idname = "shapekin.select_source"
-    bl_label = "Select Example"
-    bl_description = "Select this example's objects, if they are in the scene"
+    bl_label = "Select Source"
+    bl_description = "Select its objects, if they are in the scene"
     bl_options = {"UNDO", "INTERNAL"}
 
     source: StringProperty(options=ONCE)
@@ -78,7 +78,7 @@ class SHAPEKIN_OT_select_source(bpy.types.Operator):
         return context.mode == "OBJECT"
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        found = sources.Sources().find([self.source], context.scene.shapekin.grouping)
+        found = sources.Sources().find([self.source])
         if not found:
             self.report({"WARNING"}, f'"{sources.display_name(self.source)}" is not in this scene.')
             return {"CANCELLED"}

@@ -6,10 +6,10 @@ from typing import cast
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import EnumProperty
 
 from .. import catalogue
-from ..job_operator import ONCE, LibraryOperator, ShapesOperator
+from ..job_operator import ONCE, ShapesOperator
 from ..jobs import Job, Steps, counted
 from ..labels import existing, mesh_parts, store
 from ..scene import assets, sources, verdicts
@@ -18,7 +18,8 @@ from ..scene.capture import Capture, Piece, capture
 from ..wire import messages
 from ..wire.errors import InputError
 from ..wire.shape import UNKNOWN, Labels
-from .libraries import FIRST_NAME, choose
+from .gathering import remember
+from .libraries import FIRST_NAME, SourceRemover, choose
 
 _AUTOMATIC = ("AUTO", "Automatic", "The mesh's parts if it has any, or else its vertex groups", 0)
 
@@ -90,7 +91,7 @@ class SHAPEKIN_OT_teach(ShapesOperator, bpy.types.Operator):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(self, "library")
-        known = self.library in catalogue.entries
+        known = catalogue.has(self.library)
         self.layout.label(text="Adds to this library." if known else "Starts a new library.")
 
     def steps(self, job: Job) -> Steps[str]:
@@ -106,7 +107,8 @@ class SHAPEKIN_OT_teach(ShapesOperator, bpy.types.Operator):
         lessons = yield from job.each("Teaching", list(shapes), teach, at_once=1)
         yield from catalogue.refresh(job)
         yield from self.safe_moment()
-        choose(library)
+        choose(library := catalogue.spelling(library))
+        remember({lesson.source: lesson.asset for lesson in lessons})
         for lesson in lessons:
             with suppress(InputError):  # Deleted meanwhile. The library has its own copy.
                 _mark_taught(lesson, library)
@@ -119,36 +121,26 @@ class SHAPEKIN_OT_teach(ShapesOperator, bpy.types.Operator):
 
 
 def _mark_taught(lesson: Lesson, library: str) -> None:
-    sources.remember(lesson.asset.anchor.get(), lesson.source)
     objects = assets.objects_of([lesson.asset])
     verdict = verdicts.of_library(objects[0], library)
     grouping = lesson.asset.grouping
     verdicts.write(objects, replace(verdict, taught=True, origin=lesson.origin, grouping=grouping))
 
 
-class SHAPEKIN_OT_forget(LibraryOperator, bpy.types.Operator):
+class SHAPEKIN_OT_forget(SourceRemover, bpy.types.Operator):
     bl_idname = "shapekin.forget"
     bl_label = "Remove Example"
     bl_description = "Take this example out of the library. Its object is not changed"
 
-    source: StringProperty(options=ONCE)
-
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        message = f'Remove "{sources.display_name(self.source)}" from the library?'
-        return context.window_manager.invoke_confirm(
-            self, event, message=message, confirm_text="Remove"
-        )
-
     def steps(self, job: Job) -> Steps[str]:
         library = self.library_name()
-        yield from job.ask(messages.Forget(library, self.source))
-        yield from catalogue.refresh(job)
+        summary = yield from self.remove(job, messages.Forget(library, self.source))
         yield from self.safe_moment()
-        for asset in sources.Sources().find([self.source], "HIERARCHY").values():
+        for asset in sources.Sources().find([self.source]).values():
             for obj in assets.objects_of([asset]):
                 if verdicts.of_library(obj, library).taught:
                     obj[verdicts.KEY]["taught"] = False
-        return f'Removed "{sources.display_name(self.source)}" from {library}.'
+        return summary
 
 
 CLASSES = (SHAPEKIN_OT_teach, SHAPEKIN_OT_forget)

@@ -17,6 +17,7 @@ _LAYOUTS: dict[str, tuple[str, type, tuple[int, ...]]] = {
     "INT": ("value", np.int32, ()),
     "INT32_2D": ("value", np.int32, (2,)),
     "FLOAT": ("value", np.float32, ()),
+    "FLOAT2": ("vector", np.float32, (2,)),
     "FLOAT_VECTOR": ("vector", np.float32, (3,)),
     "FLOAT_COLOR": ("color", np.float32, (4,)),
 }

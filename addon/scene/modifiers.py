@@ -1,7 +1,7 @@
 """What an object looks like after its modifiers, and how that relates to its base mesh."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import bpy
@@ -88,7 +88,7 @@ def relate(base: Geometry, seen: Seen) -> Steps[Mapping]:
     origins = np.where(seen.element_origins < base.element_count, seen.element_origins, UNKNOWN)
     elements = yield from _stand_ins(base_centres, seen_centres, origins)
     if (origins < 0).all():
-        origins = yield from _nearest(seen_centres, base_centres)
+        origins = yield from nearest(seen_centres, base_centres)
     return Mapping(vertices, elements, origins)
 
 
@@ -106,11 +106,12 @@ def _stand_ins(base: np.ndarray, seen: np.ndarray, origins: np.ndarray) -> Steps
     sources = np.full(len(base), UNKNOWN, np.int32)
     sources[parents[winners]] = known[winners]
     if len(orphans := np.flatnonzero(sources < 0)):
-        sources[orphans] = yield from _nearest(base[orphans], seen)
+        sources[orphans] = yield from nearest(base[orphans], seen)
     return sources
 
 
-def _nearest(queries: np.ndarray, points: np.ndarray) -> Steps[np.ndarray]:
+def nearest(queries: np.ndarray, points: np.ndarray) -> Steps[np.ndarray]:
+    """For each query the index of its nearest point, among a sample if there are many."""
     chosen = np.random.default_rng(0).permutation(len(points))[:_TREE_POINTS]
     tree = KDTree(len(chosen))
     for part in slices(len(chosen), _POINTS_A_STEP):
@@ -127,9 +128,22 @@ def _nearest(queries: np.ndarray, points: np.ndarray) -> Steps[np.ndarray]:
 
 
 @contextmanager
-def _mesh_of(evaluated: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+def seen_mesh(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+    """The evaluated mesh with all its layers, also of an object that is switched off."""
+    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    with nullcontext(obj) if evaluated.is_evaluated else _stand_in(obj) as shown:
+        graph = bpy.context.evaluated_depsgraph_get()
+        with _mesh_of(shown.evaluated_get(graph), graph) as mesh:
+            yield mesh
+
+
+@contextmanager
+def _mesh_of(
+    evaluated: bpy.types.Object, graph: bpy.types.Depsgraph | None = None
+) -> Iterator[bpy.types.Mesh]:
+    """With the graph it has all layers, even those that the viewport has no use for."""
     try:
-        yield evaluated.to_mesh()
+        yield evaluated.to_mesh(preserve_all_data_layers=bool(graph), depsgraph=graph)
     finally:
         evaluated.to_mesh_clear()
 

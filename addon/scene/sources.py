@@ -9,14 +9,19 @@ import hashlib
 import itertools
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 import bpy
 
-from .assets import Asset, Grouping, Handle, around, in_collection
+from .assets import Asset, Handle, around
 
 KEY = "shapekin_source"
+OTHERS = "shapekin_source_objects"
+"""The names of the shape's other objects, where they are not simply this object's children."""
+STAND_IN = "shapekin_stand_in"
+"""Marks an object that has another's source, as it was built from the library's bare copy."""
 _TOKEN = re.compile(r" \[blend:[0-9a-f]{16}\]")
 _SESSION = secrets.token_hex(8)
 
@@ -28,29 +33,49 @@ class Sources:
         stored = [block for block in _blocks() if KEY in block]
         # Duplicating copies the property. The source stays with the original.
         stored.sort(key=lambda block: (display_name(block[KEY]) != block.name, block.session_uid))
-        self._owners: dict[str, int] = {}
+        self.stored: dict[str, int] = {}
+        """The sources that are written on a block, with its session_uid."""
         for block in stored:
-            self._owners.setdefault(block[KEY], block.session_uid)
+            self.stored.setdefault(block[KEY], block.session_uid)
 
     def of(self, block: bpy.types.ID) -> str:
-        if self._owners.get(block.get(KEY)) == block.session_uid:
+        if self.stored.get(block.get(KEY)) == block.session_uid:
             return block[KEY]
         candidates = (_derived(block, salt) for salt in itertools.count())
-        return next(source for source in candidates if source not in self._owners)
+        return next(source for source in candidates if source not in self.stored)
 
-    def find(self, sources: Iterable[str], grouping: Grouping) -> dict[str, Asset]:
-        """The shapes in this scene that have these sources."""
-        wanted, found = set(sources), {}
-        scene = bpy.context.scene
-        for block in (*scene.objects, *scene.collection.children_recursive):
-            if (source := self.of(block)) in wanted and (shapes := _shapes_at(block, grouping)):
-                found[source] = replace(shapes[0], anchor=Handle.of(block))
+    def find(self, sources: Iterable[str], whole_file: bool = False) -> dict[str, Asset]:
+        """The shapes that have these sources, by default in this scene."""
+        scene, wanted, found = bpy.context.scene, set(sources), {}
+        blocks = _blocks() if whole_file else [*scene.objects, *scene.collection.children_recursive]
+        children = defaultdict(list)
+        for obj in bpy.data.objects:
+            children[obj.parent].append(obj)
+        for block in blocks:
+            if (source := self.of(block)) in wanted:
+                for asset in around(_objects_at(block, children), "SELECTION"):
+                    found[source] = replace(asset, anchor=Handle.of(block))
         return found
 
 
-def remember(block: bpy.types.ID, source: str) -> None:
+def remember(asset: Asset, source: str) -> None:
+    block = asset.anchor.get()
     if block.library is None:
         block[KEY] = source
+        block.pop(OTHERS, None)
+        if asset.grouping in ("OBJECT", "SELECTION"):
+            block[OTHERS] = [each.name for each in asset.objects if each != asset.anchor]
+
+
+def forget(obj: bpy.types.Object) -> None:
+    """For a copy, which must not take the source over when the original is deleted."""
+    for key in (KEY, OTHERS, STAND_IN):
+        obj.pop(key, None)
+
+
+def is_object(source: str) -> bool:
+    """Whether it came from Blender, rather than from a mesh file or a generator."""
+    return bool(_TOKEN.search(source))
 
 
 def readable(text: str) -> str:
@@ -60,7 +85,12 @@ def readable(text: str) -> str:
 
 def display_name(source: str) -> str:
     """An object's name, or a file's name without its folders."""
-    return readable(source) if _TOKEN.search(source) else re.split(r"[/\\]", source)[-1]
+    return readable(source) if is_object(source) else re.split(r"[/\\]", source)[-1]
+
+
+def file_of(block: bpy.types.ID) -> str:
+    """The .blend file that holds it. Empty if that was never saved."""
+    return bpy.path.abspath(block.library.filepath) if block.library else bpy.data.filepath
 
 
 def _blocks() -> list[bpy.types.ID]:
@@ -68,14 +98,20 @@ def _blocks() -> list[bpy.types.ID]:
 
 
 def _derived(block: bpy.types.ID, salt: int) -> str:
-    file = bpy.path.abspath(block.library.filepath) if block.library else bpy.data.filepath
+    file = file_of(block)
     place = (file, block.id_type, block.name) if file else (_SESSION, block.session_uid)
     token = hashlib.blake2b(repr((place, salt)).encode(), digest_size=8).hexdigest()
     return f"{block.name} [blend:{token}]"
 
 
-def _shapes_at(block: bpy.types.ID, grouping: Grouping) -> list[Asset]:
+def _objects_at(
+    block: bpy.types.ID, children: dict[bpy.types.Object, list[bpy.types.Object]]
+) -> list[bpy.types.Object]:
     if isinstance(block, bpy.types.Collection):
-        return in_collection(block, "SELECTION")
-    alone = grouping == "OBJECT" and block.type == "MESH"
-    return around([block] if alone else [block, *block.children_recursive], "SELECTION")
+        return list(block.all_objects)
+    if OTHERS in block:
+        return [block, *filter(None, map(bpy.data.objects.get, block[OTHERS]))]
+    family = [block]
+    for obj in family:
+        family += children.get(obj, ())
+    return family

@@ -1,9 +1,14 @@
 """What the panels share."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
+
+from ..scene import sources
+
+_SOURCES_SHOWN = 30
 
 
 class Sidebar:
@@ -28,6 +33,25 @@ def split_properties(layout: bpy.types.UILayout) -> bpy.types.UILayout:
     column = layout.column()
     column.use_property_split, column.use_property_decorate = True, False
     return column
+
+
+def source_list(layout: bpy.types.UILayout, title: str, listed: Sequence[str], remove: str) -> None:
+    """A closed section of a library's shapes. The selected ones come first, and then the newest."""
+    if not listed:
+        return
+    header, body = layout.panel(remove, default_closed=True)
+    header.label(text=f"{title} ({len(listed):,})")
+    if not body:
+        return
+    selection = bpy.context.view_layer.objects.selected
+    selected = {each.get(sources.KEY) for obj in selection for each in (obj, obj.parent) if each}
+    column = body.column(align=True)
+    for source in sorted(listed, key=selected.__contains__)[: -_SOURCES_SHOWN - 1 : -1]:
+        row, name = column.row(align=True), sources.display_name(source)
+        row.operator("shapekin.select_source", text=name, translate=False).source = source
+        row.operator(remove, text="", icon="X").source = source
+    if len(listed) > _SOURCES_SHOWN:
+        column.label(text=f"and {len(listed) - _SOURCES_SHOWN:,} more")
 
 
 def paragraph(layout: bpy.types.UILayout, text: str, icon: str = "NONE", lines: int = 8) -> None:

@@ -7,10 +7,8 @@ import bpy
 from .. import catalogue
 from ..jobs import counted
 from ..operators.parts import offered_parts
-from ..scene import assets, sources
-from .common import Rows, Sidebar, paragraph, split_properties
-
-_EXAMPLES_SHOWN = 30
+from ..scene import assets
+from .common import Rows, Sidebar, paragraph, source_list, split_properties
 
 
 class SHAPEKIN_PT_learn(Sidebar, bpy.types.Panel):
@@ -30,10 +28,12 @@ class SHAPEKIN_PT_learn(Sidebar, bpy.types.Panel):
         if not from_folder:
             column.prop(settings, "grouping")
         column.prop(settings, "preset")
+        column.prop(settings, "matcher")
         paragraph(layout, "Each file is one shape." if from_folder else _count_text(settings))
-        row = layout.row()
-        row.enabled = bool(settings.folder) or not from_folder
-        row.operator("shapekin.learn", text="Learn…", icon="OUTLINER_OB_POINTCLOUD")
+        buttons = layout.column(align=True)
+        buttons.enabled = bool(settings.folder) or not from_folder
+        buttons.operator("shapekin.learn", text="Learn…", icon="OUTLINER_OB_POINTCLOUD")
+        buttons.operator("shapekin.add_assets", text="Add as Assets…", icon="ADD")
 
 
 def _count_text(settings: bpy.types.PropertyGroup) -> str:
@@ -82,6 +82,10 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
             row = layout.split(factor=0.65, align=True)
             row.operator("shapekin.suggest", icon="RESTRICT_SELECT_OFF")
             row.prop(settings, "count", text="")
+        if info and info.prototypes:
+            column = layout.column(align=True)
+            column.operator("shapekin.canonicalize", icon="ORIENTATION_GLOBAL")
+            column.operator("shapekin.regions", icon="MOD_TRIANGULATE")
 
         row = layout.row()
         row.template_list(
@@ -106,11 +110,8 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
         row = layout.row()
         row.scale_y = 1.5
         row.operator("shapekin.teach", text="Teach Selected", icon="GREASEPENCIL")
-        if info and info.examples:
-            header, body = layout.panel("shapekin_examples", default_closed=True)
-            header.label(text=f"Examples ({len(info.examples)})")
-            if body:
-                _draw_examples(body, [example.source for example in info.examples])
+        examples = [example.source for example in info.examples] if info else []
+        source_list(layout, "Examples", examples, "shapekin.forget")
 
 
 def _draw_rename_table(layout: bpy.types.UILayout, settings: bpy.types.PropertyGroup) -> None:
@@ -122,16 +123,6 @@ def _draw_rename_table(layout: bpy.types.UILayout, settings: bpy.types.PropertyG
             "SHAPEKIN_UL_renames", "", settings, "renames", settings, "active_rename", rows=3
         )
         layout.operator("shapekin.take_labels")
-
-
-def _draw_examples(layout: bpy.types.UILayout, examples: list[str]) -> None:
-    column = layout.column(align=True)
-    for source in examples[-_EXAMPLES_SHOWN:]:
-        row, name = column.row(align=True), sources.display_name(source)
-        row.operator("shapekin.select_source", text=name, translate=False).source = source
-        row.operator("shapekin.forget", text="", icon="X").source = source
-    if len(examples) > _EXAMPLES_SHOWN:
-        column.label(text=f"and {len(examples) - _EXAMPLES_SHOWN:,} more")
 
 
 CLASSES = (SHAPEKIN_UL_parts, SHAPEKIN_UL_renames, SHAPEKIN_PT_learn, SHAPEKIN_PT_label)

@@ -98,9 +98,10 @@ def _library_text(name: str) -> str:
         return "This server has no library of that name."
     if entry.info is None:
         return entry.problem
-    if not entry.info.parts:
-        return "No parts yet. Label and teach a few."
-    return f"{counted(entry.info.members, 'shape')}, {counted(len(entry.info.examples), 'example')}"
+    info = entry.info
+    counts = {"shape": info.members, "example": len(info.examples), "added asset": len(info.assets)}
+    held = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "Empty"
+    return held if info.parts else f"{held}. No parts yet: label and teach a few."
 
 
 def _draw_progress(layout: bpy.types.UILayout) -> bool:

@@ -16,7 +16,21 @@ from pathlib import Path
 # Blender reads this once, on import.
 PROFILE = Path(tempfile.mkdtemp(prefix="shapekin-blender-"))
 os.environ["BLENDER_USER_RESOURCES"] = str(PROFILE)
-atexit.register(shutil.rmtree, PROFILE, ignore_errors=True)
+_failures = []
+
+
+@atexit.register
+def _leave():
+    """A failed test's traceback keeps bpy alive, and it would then hang the process at its end."""
+    shutil.rmtree(PROFILE, ignore_errors=True)
+    for status in _failures:
+        sys.stdout.flush()
+        os._exit(status)
+
+
+def pytest_sessionfinish(exitstatus):
+    _failures.extend([int(exitstatus)] if exitstatus else [])
+
 
 import bpy  # noqa: E402
 import pytest  # noqa: E402

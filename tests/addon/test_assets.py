@@ -56,15 +56,16 @@ def test_a_boolean_cutter_is_no_part_of_the_shape(addon, garage):
 def test_a_source_follows_its_object_and_not_its_name_or_its_copies(addon, tmp_path):
     sources = addon.scene.sources
     chair = scenes.add_grid("Chair")
-    sources.remember(chair, source := sources.Sources().of(chair))
+    [asset] = addon.scene.assets.around([chair], "OBJECT")
+    sources.remember(asset, source := sources.Sources().of(chair))
     bpy.context.scene.collection.objects.link(chair.copy())
-    assert sources.Sources().find([source], "OBJECT")[source].name == "Chair"
+    assert sources.Sources().find([source])[source].name == "Chair"
     bpy.data.objects.remove(bpy.data.objects["Chair.001"])
     chair.name = "Stool"
     scenes.add_grid("Chair")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "moved.blend"))
     bpy.ops.wm.revert_mainfile()
-    assert sources.Sources().find([source], "OBJECT")[source].name == "Stool"
+    assert sources.Sources().find([source])[source].name == "Stool"
     assert len({sources.Sources().of(obj) for obj in bpy.data.objects}) == 2
 
 
@@ -73,8 +74,8 @@ def test_a_saved_file_is_known_again_even_if_it_was_not_saved_after_learning(add
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "first.blend"))
     source = addon.scene.sources.Sources().of(chair)
     bpy.ops.wm.revert_mainfile()
-    assert addon.scene.sources.Sources().find([source], "OBJECT")
+    assert addon.scene.sources.Sources().find([source])
     bpy.ops.wm.read_homefile(use_empty=True)
     scenes.add_grid("Chair")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "second.blend"))
-    assert not addon.scene.sources.Sources().find([source], "OBJECT")
+    assert not addon.scene.sources.Sources().find([source])

@@ -136,7 +136,7 @@ def test_assigning_nothing_is_an_error(strip):
 
 def test_renaming_a_part_renames_it_on_the_meshes(strip, lesson):
     parts = bpy.context.scene.shapekin.parts
-    parts["a"].name = "b"
+    parts["a"].name = " "
     assert parts.keys() == ["a", "b"]
     parts["a"].name = name = "спинка/" + "椅" * 30
     assert lesson() == [name] * 3 + list("bbb")

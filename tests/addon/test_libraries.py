@@ -49,18 +49,19 @@ def test_learning_from_a_folder_leaves_no_trace_and_names_bad_files(
     before = scenes.contents()
     bpy.ops.shapekin.learn(folder=str(folder), training_steps=10)
     assert scenes.contents() == before
-    assert ["broken.glb" in problem for problem in addon.job_operator.outcome.problems] == [True]
+    [problem] = addon.job_operator.outcome.problems
+    assert problem.startswith("broken.glb can't be imported") and ".py" not in problem
     assert {member.source for member in client.members("Stools")} == set(map(str, paths))
     heights = client.member_shape("Stools", str(paths[1])).vertices[:, 2]
     assert heights.max() == pytest.approx(max(z for *_, z in models["chair"][1].vertices))
 
 
 def test_cancelling_learn_stops_the_training_and_makes_no_library(addon, client, models):
-    learn = addon.operators.learn
+    learn, read = addon.operators.learn, addon.operators.gathering.read_objects
     for model in models["chair"][:3]:
         scenes.add(model)
     shapes = addon.scene.assets.in_collection(bpy.context.scene.collection, "OBJECT")
-    readers = [lambda asset=asset: learn._read_objects(asset, asset.name) for asset in shapes]
+    readers = [lambda asset=asset: read(asset, asset.name) for asset in shapes]
     job = addon.jobs.Job("Learn", addon.server.connect)
     steps = learn.train(job, addon.wire.messages.OpenJob("Cancelled"), readers)
     while not any(each.state == "running" for each in client.status().jobs):
