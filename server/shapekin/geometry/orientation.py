@@ -34,7 +34,7 @@ class Outline:
     """What orientation search needs of a shape."""
 
     points: np.ndarray
-    """(OUTLINE_POINTS, 3) float32, centred and made more even, with a mean squared radius of one."""
+    """(OUTLINE_POINTS, 3) float32, centred and evened out, with a mean squared radius of one."""
     axes: np.ndarray
     """(2, 3, 3) rotations onto its flat sides' axes and onto its principal axes."""
     signature: np.ndarray

@@ -82,7 +82,7 @@ class ShapeSpace:
 
     def score(self, error: float) -> float:
         """A linear fit's error as a number from 1 to 0. One half is the border of resemblance."""
-        tolerance = max(_LEAST_TOLERANCE, 2 * self.usual_error)
+        tolerance = max(_LEAST_TOLERANCE, 2.5 * self.usual_error)
         return 1 / (1 + (error / tolerance) ** 3)
 
     def reconstruct(self, shape: Shape | Sample, *, refined: bool = True) -> Reconstruction:
