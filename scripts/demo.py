@@ -12,13 +12,12 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from mathutils import Vector
 
+from . import studio
 from .build_addon import build
 
 PACKAGE = "bl_ext.user_default.shapekin"
-PICTURE_SIZE = (1400, 680)
-ACROSS, BEHIND, TURN = 0.92, 2.1, math.radians(-32)
+PICTURE_WIDTH, TURN = 1400, math.radians(-32)
 
 
 def import_meshes(paths: list[Path]) -> list[bpy.types.Object]:
@@ -41,48 +40,6 @@ def write_parts(obj: bpy.types.Object, path: Path) -> None:
     path.write_text("".join(f"{part}\n" for part in parts), encoding="utf-8")
 
 
-def line_up(rows: list[list[bpy.types.Object]]) -> None:
-    """The first row is nearest the camera."""
-    for depth, row in enumerate(rows):
-        for place, obj in enumerate(row):
-            obj.location = ((place - (len(row) - 1) / 2) * ACROSS, depth * BEHIND, 0)
-            obj.rotation_euler.z = TURN
-
-
-def add(name: str, data: bpy.types.ID, target: Vector, offset: Vector) -> None:
-    """A camera or a light that looks at `target`."""
-    obj = bpy.data.objects.new(name, data)
-    obj.location = target + offset
-    obj.rotation_euler = offset.to_track_quat("Z", "Y").to_euler()
-    bpy.context.scene.collection.objects.link(obj)
-
-
-def build_studio(columns: int, rows: int) -> None:
-    scene = bpy.context.scene
-    middle = Vector((0, (rows - 1) * BEHIND / 2, 0.3))
-    camera = bpy.data.cameras.new("Camera")
-    camera.lens = 150
-    distance = (columns + 0.4) * ACROSS * camera.lens / camera.sensor_width
-    add("Camera", camera, middle, Vector((0, -1, 0.68)).normalized() * distance)
-    scene.camera = scene.objects["Camera"]
-
-    sun = bpy.data.lights.new("Sun", "SUN")
-    sun.energy, sun.angle = 2.0, math.radians(30)
-    add("Sun", sun, middle, Vector((-4, -5, 8)))
-    scene.world = bpy.data.worlds.new("Studio")
-    scene.world.color = (0.62, 0.63, 0.66)
-    bpy.ops.mesh.primitive_plane_add(size=40)
-    bpy.context.active_object.name = "Floor"
-
-    scene.render.engine = "CYCLES"
-    scene.render.resolution_x, scene.render.resolution_y = PICTURE_SIZE
-    scene.render.image_settings.color_mode = "RGB"
-    scene.render.dither_intensity = 0
-    scene.view_settings.view_transform = "Standard"
-    scene.cycles.samples, scene.cycles.max_bounces = 10, 2
-    scene.cycles.denoising_prefilter, scene.cycles.denoising_quality = "FAST", "BALANCED"
-
-
 def run(library: str, out: Path, paths: list[Path]) -> None:
     chairs = import_meshes(paths)
     bpy.context.scene.shapekin.library = library
@@ -95,9 +52,12 @@ def run(library: str, out: Path, paths: list[Path]) -> None:
 
     bpy.ops.shapekin.show_prototypes()
     half = (len(chairs) + 1) // 2
-    rows = [chairs[:half], chairs[half:], bpy.context.selected_objects]
-    line_up(rows)
-    build_studio(half, len(rows))
+    rows = [bpy.context.selected_objects, chairs[:half], chairs[half:]]
+    shown = [obj for row in rows for obj in row]
+    for obj in shown:
+        obj.rotation_euler.z = TURN
+    studio.line_up(rows)
+    studio.build(shown, PICTURE_WIDTH)
     bpy.context.preferences.filepaths.save_version = 0
     bpy.context.scene.render.filepath = "//demo.png"
     bpy.ops.wm.save_as_mainfile(filepath=str(out / "demo.blend"), compress=True)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..jobs import Steps
 from ..scene.arrays import write_attribute
@@ -148,7 +149,12 @@ def keep_pose(obj: bpy.types.Object) -> None:
     shift = sum(v * offsets_of(b) for b, v in zip(blocks, values, strict=True) if not b.mute)
     for block in key.key_blocks:
         block.points.foreach_set("co", (points_of(block) + shift).ravel())
-    write_attribute(obj.data, "position", "FLOAT_VECTOR", "POINT", points_of(key.reference_key))
+    place_vertices(obj.data, points_of(key.reference_key))
+
+
+def place_vertices(mesh: bpy.types.Mesh, positions: np.ndarray) -> None:
+    write_attribute(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
+    mesh.transform(Matrix())  # Unlike `update`, this makes Blender forget the old bounding box.
 
 
 def remove(obj: bpy.types.Object) -> None:

@@ -30,7 +30,9 @@ def learnt_moves(body: Body, held: Hold, reply: Sliders) -> Steps[list[Move]]:
     moves = [whole_move(axis, *ends[axis]) for axis in range(3)]
 
     samples = body.samples.first(_SAMPLES)
-    at, terms = held.places(samples.points), [_terms(body, axis) for axis in range(3)]
+    # A face that runs from the floor to the top can't bend, so it would rule out the whole slider.
+    bends = np.ptp(body.vertices[samples.corners, 2], axis=1).max() < 0.75 * body.box[1, 2]
+    at, terms = held.places(samples.points), [_terms(body, axis, bends) for axis in range(3)]
     feet = samples.points[:, 2] <= samples.points[:, 2].min() + _FEET
     solvers = []
     for axis in range(3):
@@ -47,14 +49,14 @@ def learnt_moves(body: Body, held: Hold, reply: Sliders) -> Steps[list[Move]]:
     return moves
 
 
-def _terms(body: Body, axis: int) -> list[Term]:
+def _terms(body: Body, axis: int, bends: bool) -> list[Term]:
     def is_allowed(term: Term) -> bool:
         symmetric = all(term[a] % 2 == (a == axis) for a in np.flatnonzero(body.mirrors))
         grounded = axis != 2 or term[2] > 0
-        # These leave every face that is square to an axis flat: sliding it along, and a taper.
-        flat = sum(term) == term[axis] or (
-            axis != 2 and term[axis] == term[2] == sum(term) / 2 == 1
-        )
+        # On a hard surface faces may slide along an axis, taper or rake, but never twist or tilt.
+        tapers = sum(term) == 2 and term[axis] == term[2] == 1
+        rakes = sum(term) == term[2] <= (3 if bends else 0)
+        flat = sum(term) == term[axis] or (axis != 2 and (tapers or rakes))
         return symmetric and grounded and (flat or not body.is_hard)
 
     every = itertools.product(range(_DEGREE + 1), repeat=3)

@@ -16,11 +16,11 @@ from .holding import Hold, Move
 
 _SAMPLES, _STEP = 1500, 2e-3
 _VERTICES_A_STEP = 20_000
-_SQUASH, _SQUASH_TOGETHER, _PULL, _SHEAR = 0.6, 0.9, 2.0, 0.35
+_SQUASH, _SQUASH_TOGETHER, _PULL, _SHEAR = 0.6, 0.9, 2.0, 0.2
 """The greatest strains. A squash of one would turn the mesh inside out."""
 
 # As shares of the shape's size.
-_TOUCH, _GAP, _SAG, _LEAST_TRAVEL = 1e-4, 5e-4, 0.012, 0.008
+_TOUCH, _GAP, _SAG, _LEAST_TRAVEL = 1e-4, 5e-4, 0.005, 0.008
 
 _COARSE = 12_000
 """In a mesh of more triangles than this they are small, and follow a slider closely."""

@@ -14,8 +14,9 @@ from .holding import Field, Hold, Move, Places, joined, summed, within
 
 DIRECTIONS = ("Width", "Length", "Height")
 
-_STRETCH, _THICKEN, _RESIZE = (-0.2, 0.35), (-0.25, 0.6), (-0.12, 0.18)
-_FLARE, _SPREAD, _LEAN = (-0.2, 0.25), (0.0, 0.2), (0.0, 0.2)
+_STRETCH, _THICKEN, _RESIZE = (-0.15, 0.3), (-0.25, 0.5), (-0.12, 0.18)
+_FLARE, _SPREAD, _LEAN = (-0.15, 0.2), (0.0, 0.15), (0.0, 0.15)
+_OVERHANG = (-0.15, 0.8)
 _THIN = 0.15
 """Of the shape's size. A part that is thinner than this may thicken by more."""
 _SLABS = 64
@@ -35,6 +36,8 @@ def part_moves(body: Body, held: Hold) -> Steps[list[Move]]:
         for part in dict.fromkeys([hub, *parts]):
             yield None
             moves += [] if part in held.fixed else _moves_of(body, held, part, hub)
+    if len(held.wheels) > 1:
+        moves += _overhangs(body, held)
     if held.wheels and not held.fixed:
         name = body.names[wheel_parts[0]] if wheel_parts else "wheel"
         moves.append(Move(_title(name, "Size"), _resizing(body, held), *_RESIZE))
@@ -71,6 +74,15 @@ def _moves_of(body: Body, held: Hold, part: int, hub: int) -> Iterator[Move]:
             return
 
 
+def _overhangs(body: Body, held: Hold) -> Iterator[Move]:
+    """What lies before the first axle, and behind the last, can change without the other."""
+    ends = np.array([wheel.box[:, 1] for wheel in held.wheels])
+    middles = np.linspace(*body.box[:, 1], 2 * _SLABS + 1)[1::2]
+    sides = [middles < ends.min(), middles > ends.max()]
+    for number, slabs in enumerate([sides[0] | sides[1]] if body.mirrors[1] else sides, 1):
+        yield Move(f"Overhang {number}", _stretching(body, held, 1, slabs), *_OVERHANG)
+
+
 def _shares(body: Body, axis: int, part: int) -> np.ndarray:
     """The part's share of the surface in each of the even slabs across an axis."""
     low, high = body.box[:, axis]
@@ -88,14 +100,17 @@ def _slabs(body: Body, axis: int, part: int, whole: bool) -> np.ndarray:
 
 
 def _stretching(body: Body, held: Hold, axis: int, slabs: np.ndarray) -> Field:
-    """At one, these slabs together are twice as long."""
+    """At one, these slabs together are about twice as long."""
     line, (low, high) = held.axes[axis], body.box[:, axis]
     edges = np.linspace(low, high, _SLABS + 1)
     chosen = joined(edges[:-1][slabs], edges[1:][slabs], False)
     knots = np.union1d(line.knots, edges)
     squeezed = np.interp(knots, line.knots, line.yielding)
     profile = summed(squeezed, within(knots, chosen))
-    profile *= np.ptp(chosen, axis=1).sum() / np.ptp(profile) if np.ptp(profile) > 1e-9 else 0
+    free = np.diff(np.interp(knots, line.knots, line.even)) > 0
+    # Where rigid parts leave little, that little must not take the whole change.
+    length = np.diff(knots) @ (within(knots, chosen) * np.where(free, 1, 0.5))
+    profile *= length / np.ptp(profile) if np.ptp(profile) > 1e-9 else 0
     return lambda at: np.outer(np.interp(at.plain[:, axis], knots, profile), np.eye(3)[axis])
 
 

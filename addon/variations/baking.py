@@ -10,7 +10,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ..scene import copies
-from ..scene.arrays import read_or_zeros, write_attribute
+from ..scene.arrays import read_or_zeros
 from ..scene.assets import Asset
 from ..sliders import keys
 
@@ -71,8 +71,7 @@ def bake(
         if (mesh := next(twins, None)) is None:
             mesh = blank.mesh.copy()
             mesh.name = copy.name
-            write_attribute(mesh, "position", "FLOAT_VECTOR", "POINT", positions)
-            mesh.update()
+            keys.place_vertices(mesh, positions)
             earlier.append((positions, mesh))
         copy.data = mesh
         _shift_origin(copy, shift, [made[obj] for obj in members if obj.parent == blank.obj])

@@ -5,7 +5,7 @@ Letters: D sliders, N points, K variations.
 
 import numpy as np
 
-_CANDIDATES = 32
+_CANDIDATES, _TAME = 48, 42
 
 
 def draw(moves: np.ndarray, ranges: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -19,6 +19,9 @@ def draw(moves: np.ndarray, ranges: np.ndarray, count: int, seed: int) -> np.nda
     dice, chosen = np.random.default_rng(seed), np.zeros((1, len(ranges)))
     for _ in range(count):
         candidates = dice.uniform(*ranges.T, (_CANDIDATES, len(ranges)))
+        # Those with every slider near an end would always win, and they are the least likely forms.
+        offsets = candidates - ranges.mean(axis=1)
+        candidates = candidates[np.argsort(((offsets @ overlaps) * offsets).sum(axis=1))[:_TAME]]
         gaps = candidates[:, None] - chosen
         distances = ((gaps @ overlaps) * gaps).sum(axis=2).min(axis=1)
         chosen = np.vstack([chosen, candidates[distances.argmax()]])

@@ -1,5 +1,7 @@
 """Add Sliders on the artist's own meshes."""
 
+from functools import partial
+
 import bpy
 import numpy as np
 import pytest
@@ -16,9 +18,9 @@ def chair(learnt, models):
     return obj
 
 
-def slide(obj, number=1):
+def slide(obj):
     """Move a slider to its far end."""
-    block = obj.data.shape_keys.key_blocks[f"Slider {number}"]
+    block = obj.data.shape_keys.key_blocks["Height"]
     block.value = max(block.slider_min, block.slider_max, key=abs)
     return block
 
@@ -36,35 +38,54 @@ def add_own_key(obj, name):
     return block
 
 
-def test_the_mesh_is_unchanged_at_zero_and_follows_the_library_elsewhere(
-    addon, client, chair, learnt
-):
+def test_the_mesh_is_unchanged_at_zero_and_stays_whole_elsewhere(addon, chair):
     chair.rotation_euler.z, chair.scale, chair.location = 0.5, (-2, 2.2, 2), (3, 1, 0)
     chair.parent = scenes.add_object("Root")
     chair.parent.scale = (0.5, 0.5, 0.5)
     chair.data.uv_layers.new(name="Artist's")
-    before = scenes.seen(chair)
-    [asset] = addon.scene.assets.around([chair], "HIERARCHY")
-    expected = client.sliders(learnt, addon.jobs.finish(addon.scene.capture.capture(asset)).shape)
+    before, edges = scenes.seen(chair), np.array([edge.vertices for edge in chair.data.edges]).T
 
     assert ops.add_sliders() == {"FINISHED"}
 
+    assert "from Learnt" in addon.job_operator.outcome.summary
     assert np.array_equal(scenes.seen(chair), before)
     assert chair.data.uv_layers.keys() == ["Artist's"]
-    block = chair.data.shape_keys.key_blocks[1]
-    for value, end in zip((block.slider_min, block.slider_max), expected.ranges[0], strict=True):
-        block.value = value
-        error = scenes.seen(chair) - before - end * expected.displacements[0]
-        assert abs(error[:, :2]).max() < 1e-5
-        # Heights differ by one shift, which keeps the feet on the floor.
-        assert np.ptp(error[before[:, 2] > before[:, 2].max() / 3, 2]) < 1e-5
-        assert abs(scenes.seen(chair)[before[:, 2] < 1e-6, 2]).max() < 1e-5
-    slide(chair)
-    assert 0.002 < abs(scenes.seen(chair) - before).max() < 0.5
+    blocks = chair.data.shape_keys.key_blocks[1:]
+    assert {"Width", "Length", "Height", "Slider 1"} <= {block.name for block in blocks}
+    for end in ("slider_min", "slider_max"):
+        for block in blocks:
+            block.value = getattr(block, end)
+        after = scenes.seen(chair)
+        old, new = (np.subtract(*points[edges]) for points in (before, after))
+        assert ((old * new).sum(axis=1) >= 0).all()
+        assert abs(after[before[:, 2] < 1e-6, 2]).max() < 1e-5
+        assert 0.01 < abs(after - before).max() < 0.5
+
+
+@pytest.mark.parametrize("hard", [False, True])
+def test_a_field_that_suits_the_shape_arrives_as_the_library_gave_it(addon, hard):
+    wire, sliders = addon.wire, addon.sliders
+    if hard:
+        bpy.ops.mesh.primitive_grid_add(rotation=(np.pi / 2, 0, 0), location=(0, 0, 1))
+    else:
+        bpy.ops.mesh.primitive_uv_sphere_add(location=(0, 0, 1))
+    [asset] = addon.scene.assets.around([bpy.context.active_object], "OBJECT")
+    captured = addon.jobs.finish(addon.scene.capture.capture(asset))
+    x, y, z = captured.shape.vertices.T
+    field = 0.05 * np.column_stack([x * z, y * z, z if hard else z * (1 + x * x + y * y)])
+    reply = wire.results.Sliders(0, field[None], np.array([[-1, 1]]), np.eye(3), np.ones((3, 2)), 1)
+
+    body = addon.jobs.finish(sliders.reading.read_body(captured))
+    held = addon.jobs.finish(sliders.holding.hold(body, {}))
+    moves = addon.jobs.finish(sliders.learnt.learnt_moves(body, held, reply))
+    [slider] = addon.jobs.finish(sliders.limits.lay(body, held, moves))
+
+    assert body.is_hard == hard
+    assert np.allclose(slider.offsets, field, atol=0.004)
 
 
 def test_the_artists_keys_stay_even_with_our_names(chair):
-    own = add_own_key(chair, "Slider 1")
+    own = add_own_key(chair, "Height")
     chair.active_shape_key_index = 1
     points, before = key_points(own), scenes.seen(chair)
 
@@ -74,12 +95,12 @@ def test_the_artists_keys_stay_even_with_our_names(chair):
     ops.randomise_sliders(seed=1)
     ops.add_sliders()
     ops.reset_sliders()
-    assert chair.active_shape_key.name == "Slider 1"
+    assert chair.active_shape_key.name == "Height"
     assert chair.data.shape_keys.key_blocks.keys() == names
     ops.remove_sliders()
 
     blocks = chair.data.shape_keys.key_blocks
-    assert blocks.keys() == ["Rest", "Slider 1"]
+    assert blocks.keys() == ["Rest", "Height"]
     assert blocks[1].value == 0.5
     assert np.array_equal(key_points(blocks[1]), points)
 
@@ -191,7 +212,7 @@ def test_linked_duplicates_keep_sharing_their_mesh(chair):
     scenes.select(chair, twin)
     ops.add_sliders()
     assert twin.data == chair.data
-    assert 2 < len(chair.data.shape_keys.key_blocks) <= 6
+    assert 2 < len(chair.data.shape_keys.key_blocks) <= 9
 
 
 def test_a_mesh_from_another_file_is_made_local_only_when_asked(addon, chair, tmp_path):
@@ -251,7 +272,8 @@ def test_with_no_library_chosen_the_one_that_segmented_is_used(chair):
 
 def test_an_untrained_library_says_so_and_changes_nothing(chair, taught):
     before = scenes.contents()
-    for command in (ops.add_sliders, ops.reconstruct, ops.show_prototypes):
+    learnt_only = partial(ops.add_sliders, source="LIBRARY")
+    for command in (learnt_only, ops.reconstruct, ops.show_prototypes):
         with pytest.raises(RuntimeError, match="no prototypes"):
             command(library=taught)
     assert scenes.contents() == before

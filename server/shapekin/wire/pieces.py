@@ -66,15 +66,16 @@ def nodes_of(
     taken, nodes = set(names), []
     for part in order:
         own = np.flatnonzero(parts == part)
-        pieces = _kept_apart(pieces_of(vertices, welded[own]), vertices, welded[own], every_piece)
+        faces = welded[own]
+        pieces = pieces_of(vertices, faces)
+        pieces = pieces if every_piece else _in_wheels(pieces, vertices, faces)
         stem = names[part] if part != UNKNOWN else _free(UNLABELLED, taken)
         pivots = [
-            piece.wheel.centre if piece.wheel else _joint(box_of(vertices, welded[own[rows]]), main)
-            for piece in pieces
-            for rows in [piece.triangles]
+            wheel.centre if wheel else _joint(box_of(vertices, faces[rows]), main)
+            for rows, _, wheel in pieces
         ]
         # Front to back and then side to side, with no regard to rounding errors.
-        places = np.round(np.array(pivots) / (np.ptp(main, axis=0).max() or 1), 2)
+        places = np.floor(np.array(pivots) * (50 / (np.ptp(main, axis=0).max() or 1)) + 0.382)
         for number, index in enumerate(np.lexsort(places.T[[2, 0, 1]]), 1):
             name = _free(f"{stem}_{number}", taken) if pieces[1:] else stem
             rows, _, wheel = pieces[index]
@@ -101,23 +102,26 @@ def pieces_of(vertices: np.ndarray, welded: np.ndarray) -> list[Piece]:
     lows, highs = (each.reduceat(corners, 3 * starts) for each in (np.minimum, np.maximum))
     spans = (highs - lows).max(axis=1)
 
-    owners = np.full(len(sizes), -1)
-    cores: list[int] = []
-    for core in np.lexsort((-sizes, -spans)):
+    largest = np.argsort(-sizes)[:_MOST_PIECES]
+    wheels = {shell: wheel_of(vertices, welded[shells == shell]) for shell in largest}
+    # Wheels choose first, so that a stray bit of an arch can't take one in.
+    is_round = np.isin(range(len(sizes)), [shell for shell in wheels if wheels[shell]])
+    middles, owners, cores = (lows + highs) / 2, np.full(len(sizes), -1), []
+    for core in np.lexsort((-spans, ~is_round)):
         if owners[core] < 0 and len(cores) < _MOST_PIECES:
-            gaps = abs(lows + highs - lows[core] - highs[core]) - (highs[core] - lows[core])
-            owners[(owners < 0) & (gaps <= 0.2 * spans[core]).all(axis=1)] = len(cores)
+            gaps = abs(middles - middles.clip(lows[core], highs[core])).max(axis=1)
+            reaches = spans[core] * np.where(spans < 0.6 * spans[core], 0.25, 0.05)
+            owners[(owners < 0) & (gaps <= reaches) & (spans <= 1.5 * spans[core])] = len(cores)
             cores.append(core)
-    crumbs, middles = np.flatnonzero(owners < 0), (lows + highs) / 2
+    crumbs = np.flatnonzero(owners < 0)
     owners[crumbs] = np.linalg.norm(middles[crumbs, None] - middles[cores], axis=2).argmin(axis=1)
 
     pieces = []
     for number, core in enumerate(cores):
         rows = np.flatnonzero(owners[shells] == number)
-        # Stray faces of a wheel arch would make the whole piece out of round, but not its core.
-        wheel = wheel_of(vertices, welded[rows])
-        if wheel is None and not (inner := shells[rows] == core).all():
-            wheel = wheel_of(vertices, welded[rows[inner]])
+        # A wheel whose faces were never joined is round only as a whole.
+        wheel = wheels.get(core) if 3 * sizes[core] > areas[rows].sum() else None
+        wheel = wheel or wheel_of(vertices, welded[rows]) or wheels.get(core)
         pieces.append(Piece(rows, float(areas[rows].sum()), wheel))
     return sorted(pieces, key=lambda piece: -piece.area)
 
@@ -175,12 +179,8 @@ def wheel_of(vertices: np.ndarray, triangles: np.ndarray) -> Wheel | None:
     return best
 
 
-def _kept_apart(
-    pieces: list[Piece], vertices: np.ndarray, triangles: np.ndarray, every_piece: bool
-) -> list[Piece]:
+def _in_wheels(pieces: list[Piece], vertices: np.ndarray, triangles: np.ndarray) -> list[Piece]:
     """A part that is mostly wheels stays in wheels. Its other pieces join the nearest."""
-    if every_piece:
-        return pieces
     area = sum(piece.area for piece in pieces)
     wheels = [piece for piece in pieces if piece.wheel and piece.area > pieces[0].area / 20]
     if 2 * sum(piece.area for piece in wheels) <= area:
