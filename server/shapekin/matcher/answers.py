@@ -11,7 +11,7 @@ from .fitting import Fits
 from .search import Search, turns_onto
 from .sketches import Sketch
 
-_POOR_COST = 0.03
+_POOR_COST = 0.009
 
 
 def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
@@ -20,7 +20,7 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     sketch, up = search.catalogue.sketch(poses.assets[0]), search.catalogue.ups[poses.assets[0]]
     size = float(np.exp(np.log(poses.scales[0]).mean()))
     stretch = poses.scales[0] / size if search.flexibility else np.ones(3)
-    lattice = _lattice(sketch, stretch, fit.coefficients[0] * (search.flexibility > 0))
+    lattice = lattice_of(sketch, stretch, fit.coefficients[0] * (search.flexibility > 0))
 
     rotation = poses.rotations[0].astype(np.float64)
     if stance.ups.any():
@@ -34,7 +34,7 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
         bent = (used + lattice.displacements(used)) @ to_scan[:3, :3].T + to_scan[:3, 3]
         to_scan[:3, 3] -= floor[:3] * (bent @ floor[:3] + floor[3]).min()
     transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
-    score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 2)
+    score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 3)
     distance = float(np.sqrt(fit.misses[0]) * search.scan.frame.scale * outer.scale)
     return Match(asset, transform, lattice, score, distance, on_floor)
 
@@ -43,7 +43,7 @@ def _used_vertices(asset: Shape) -> np.ndarray:
     return asset.vertices if asset.is_cloud else asset.vertices[np.unique(asset.triangles)]
 
 
-def _lattice(sketch: Sketch, stretch: np.ndarray, coefficients: np.ndarray) -> Lattice:
+def lattice_of(sketch: Sketch, stretch: np.ndarray, coefficients: np.ndarray) -> Lattice:
     modes = softest_modes(coefficients.shape[1], tuple(sketch.mirrors))
     rest = np.stack(np.meshgrid(*[CONTROL_PLACES] * 3, indexing="ij"), axis=-1)
     offsets = (stretch * (rest + modes.offsets(coefficients)) - rest) * sketch.halves

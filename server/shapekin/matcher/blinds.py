@@ -25,7 +25,7 @@ _MOST_BEHIND = 0.1
 _SKIN = 0.05
 _FRAY = 0.015
 _NEVER = 1e9
-_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 1.0, 0.12, 1.3
+_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 0.9, 0.12, 1.3
 
 
 class Blinds(NamedTuple):
@@ -47,6 +47,10 @@ class Blinds(NamedTuple):
             pixels = (seen[..., :2] / PIXEL + PIXELS / 2).clip(0, PIXELS - 1).astype(np.intp)
             hidden[which == view] = seen[..., 2] > depths[pixels[..., 0], pixels[..., 1]]
         return hidden
+
+
+def are_crops(which: np.ndarray) -> np.ndarray:
+    return (which > 0) & (which < PLANES)
 
 
 def blinds_of(cloud: KDTree, spread: np.ndarray) -> Blinds:

@@ -1,6 +1,7 @@
 """From a scan to its best few assets: clear the room, search, bend, rank."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from ..kernels import chamfer_scores
 from ..wire.errors import InputError
 from ..wire.matches import Matches, MatchOptions
 from ..wire.shape import Shape
-from .answers import match_of
+from .answers import lattice_of, match_of
 from .catalogue import Catalogue
 from .fitting import Fits, bodies_of, fit
+from .folds import safe_strength
 from .poses import Poses, distinct, poses_of
 from .proposals import Proposal, Proposer
 from .room import NO_ROOM, rooms_of
@@ -25,11 +27,11 @@ from .sketches import facets_of
 _SCAN_POINTS = 12288
 _LEAST_POINTS = 64
 _PROPOSALS = 10
-_ROOM_TRUST = 1.0
+_GLANCED_FITS = 4
 _ROUGH_FITS, _ROUGH_MODES, _ROUGH_POINTS, _ROUGH_STEPS = 24, 16, 384, 4
-_FINE_FITS, _FINE_MODES, _FINE_POINTS, _FINE_STEPS = 6, 48, 1024, 6
-_DOUBT = 4.0
-_CAUTION = 1.0
+_FINE_FITS, _FINE_MODES, _FINE_POINTS, _FINE_STEPS = 5, 48, 1024, 5
+_DOUBT = 6.0
+_CAUTION = 0.4
 
 
 def match_scan(
@@ -44,25 +46,40 @@ def match_scan(
     search = _likeliest_search(catalogue, points, options)
     proposals = propose(search.scan.dense, _PROPOSALS) if propose else ()
     found = search.run(_poses_of(proposals, search))
-    rough = _rough_fits(search, found, options.count)
-    finalists = rough.take(_finalists(rough, search, options.count))
-
-    shapes = {asset: shape_of(catalogue.sources[asset]) for asset in set(finalists.poses.assets)}
-    sketches = [catalogue.sketch(asset) for asset in finalists.poses.assets]
-    facets = [
-        facets_of(shapes[asset], sketch.frame, _FINE_POINTS)
-        for asset, sketch in zip(finalists.poses.assets, sketches, strict=True)
-    ]
-    bodies = bodies_of(sketches, facets, _FINE_MODES, options.flexibility)
-    fine = fit(search, bodies, finalists.poses, finalists.coefficients, _FINE_POINTS, _FINE_STEPS)
-    fine = fine.take(np.argsort(_risks(fine, rough, finalists), kind="stable"))
-    firsts = np.sort(np.unique(fine.poses.assets, return_index=True)[1])[: options.count]
-    return Matches(
-        tuple(
-            match_of(fine.take([n]), search, shapes[fine.poses.assets[n]], outer) for n in firsts
-        ),
-        removed=1 - float(search.scan.room.holds(search.scan.frame.inward(points)).mean()),
+    shape_of = cache(shape_of)
+    fits = _best_fits(search, found, shape_of, options.count)
+    candidates = (
+        match_of(fits.take(np.array([rank])), search, shape_of(catalogue.sources[asset]), outer)
+        for rank, asset in enumerate(fits.poses.assets)
     )
+    kept = search.scan.room.holds(search.scan.frame.inward(points))
+    return Matches(tuple(candidates), removed=1 - float(kept.mean()))
+
+
+def _best_fits(search: Search, found: Poses, shape_of: Callable[[str], Shape], count: int) -> Fits:
+    """Many placements are bent roughly, and the most promising then finely, on their meshes."""
+    catalogue, rough = search.catalogue, _rough_fits(search, found, _ROUGH_FITS, count)
+    order = np.argsort(_risks(rough, rough), kind="stable")
+    finalists = rough.take(
+        order[_first_of_each(rough.poses.assets[order])[: max(_FINE_FITS, count)]]
+    )
+    sketches = [catalogue.sketch(asset) for asset in finalists.poses.assets]
+    shapes = [shape_of(catalogue.sources[asset]) for asset in finalists.poses.assets]
+    assets = list(zip(shapes, sketches, strict=True))
+    facets = [facets_of(shape, sketch.frame, _FINE_POINTS) for shape, sketch in assets]
+    bodies = bodies_of(sketches, facets, _FINE_MODES, search.flexibility)
+    fine = fit(search, bodies, finalists.poses, finalists.coefficients, _FINE_POINTS, _FINE_STEPS)
+    strengths = np.array(
+        [
+            safe_strength(lattice_of(sketch, np.ones(3), bend), shape, sketch)
+            for (shape, sketch), bend in zip(assets, fine.coefficients, strict=True)
+        ],
+        np.float32,
+    )
+    if strengths.min() < 1:
+        eased = fine.coefficients * strengths[:, None, None]
+        fine = fit(search, bodies, fine.poses, eased, _FINE_POINTS, 0)
+    return fine.take(np.argsort(_risks(fine, rough), kind="stable")[:count])
 
 
 def _normalised(scan: Shape) -> tuple[np.ndarray, Frame]:
@@ -94,7 +111,11 @@ def _likeliest_search(catalogue: Catalogue, points: np.ndarray, options: MatchOp
             searches.append(Search(catalogue, scan, options.flexibility, upright))
     if len(searches) == 1:
         return searches[0]
-    return min(searches, key=lambda s: s.glance() / np.exp(_ROOM_TRUST * s.scan.room.evidence))
+    return min(searches, key=lambda search: _glance(search) / np.exp(search.scan.room.evidence))
+
+
+def _glance(search: Search) -> float:
+    return float(_rough_fits(search, search.glance(), _GLANCED_FITS, 0).merits[0])
 
 
 def _poses_of(proposals: Sequence[Proposal], search: Search) -> Poses | None:
@@ -123,11 +144,11 @@ def _poses_of(proposals: Sequence[Proposal], search: Search) -> Poses | None:
     return poses_of(assets, blinds, rotations, np.nan_to_num(shifts), scales)
 
 
-def _rough_fits(search: Search, found: Poses, count: int) -> Fits:
-    """The best placements, bent a little on their sketches alone, best first."""
+def _rough_fits(search: Search, found: Poses, count: int, assets: int) -> Fits:
+    """The best placements, with at least so many assets, bent on their sketches. Best first."""
     catalogue = search.catalogue
-    chosen = distinct(found, _ROUGH_FITS, catalogue.stacked.mirrors)
-    poses = found.take(np.union1d(chosen, _first_of_each(found.assets)[:count]))
+    chosen = distinct(found, count, catalogue.stacked.mirrors)
+    poses = found.take(np.union1d(chosen, _first_of_each(found.assets)[:assets]))
     sketches = [catalogue.sketch(asset) for asset in poses.assets]
     bodies = bodies_of(sketches, [None] * len(sketches), _ROUGH_MODES, search.flexibility)
     straight = np.zeros((len(sketches), 3, 0), np.float32)
@@ -135,24 +156,19 @@ def _rough_fits(search: Search, found: Poses, count: int) -> Fits:
     return rough.take(np.argsort(rough.merits, kind="stable"))
 
 
-def _finalists(rough: Fits, search: Search, count: int) -> np.ndarray:
-    order = np.argsort(_risks(rough, rough, rough), kind="stable")
-    return order[_first_of_each(rough.poses.assets[order])[: max(_FINE_FITS, count)]]
-
-
 def _first_of_each(assets: np.ndarray) -> np.ndarray:
     return np.sort(np.unique(assets, return_index=True)[1])
 
 
-def _risks(fits: Fits, jury: Fits, _: Fits) -> np.ndarray:
+def _risks(fits: Fits, jury: Fits) -> np.ndarray:
     """(B,) the error to expect: on the seen part as measured, on the rest by the jury's guesses.
 
     Many assets explain half a chair equally well. The safest is the one whose other half is most
     like the others'.
     """
     beliefs = (jury.merits.min() / jury.merits) ** _DOUBT
-    points = torch.from_numpy(np.ascontiguousarray(fits.points[:, :256]))
-    guesses = torch.from_numpy(np.ascontiguousarray(jury.points[:, :256]))
+    points = torch.from_numpy(np.ascontiguousarray(fits.points[:, :128]))
+    guesses = torch.from_numpy(np.ascontiguousarray(jury.points[:, :128]))
     gaps = chamfer_scores(points, guesses.expand(len(points), -1, -1, -1)).numpy()
     unseen = beliefs @ jury.poses.hidden / beliefs.sum()
     return fits.merits + _CAUTION * unseen * gaps @ beliefs / beliefs.sum()

@@ -17,19 +17,22 @@ from torch import Tensor
 
 from ..geometry.lattices import softest_modes
 from ..kernels import nearest
+from ..kernels.compiling import kernel
+from .blinds import are_crops
 from .poses import Poses
 from .search import Search
 from .sketches import Facets, Sketch
 
 _OUTLIER = 0.3
-_STIFFNESS = 1e-5
+_STIFFNESS = 6e-6
 _FLATNESS = 1.0
 _DAMPING = 0.003
-_MODE_DAMPING = 3e-6
 _DISC = 0.7  # the radius that a point stands for, in gaps between points
 _STRAINED_POINTS = 192
 _LEAST_STRAIN, _BARRIER = -0.45, 0.3
 _STANDING = 0.3
+_HALVING = 1.5
+_FADE = 0.08
 
 
 class Bodies(NamedTuple):
@@ -99,7 +102,7 @@ def fit(
     coefficients = torch.zeros(bodies.strains.shape[:3])
     coefficients[..., : start.shape[2]] = torch.from_numpy(start)
     for step in range(steps + 1):
-        bent = bodies.points + torch.einsum("bpaf,baf->bpa", bodies.motions, coefficients)
+        bent = bodies.points + _moves(bodies.motions, coefficients)
         own = bent * scales[:, None]
         placed = own @ rotations.mT + shifts[:, None]
         pairs = _pair(search, bodies, poses, placed, count)
@@ -108,6 +111,7 @@ def fit(
         system, pull = _normal_equations(bodies, own, scales, pairs)
         _restrain(system, pull, search, bodies, scales, coefficients)
         _stand(system, pull, search, poses)
+        _halve(system, pull, search, poses, own, pairs)
         change = torch.cholesky_solve(pull[..., None], torch.linalg.cholesky_ex(system).L)[..., 0]
         change = change.nan_to_num(0, 0, 0)
         shifts += (rotations @ change[:, 3:6, None])[..., 0]
@@ -121,6 +125,12 @@ def fit(
     poses.hidden[:] = (pairs.weights[:, count:] == 0).float().mean(dim=1).numpy()
     misses = pairs.distances[:, :count].square().mean(dim=1).numpy()
     return Fits(poses, coefficients.numpy(), search.merits(poses), misses, placed.numpy())
+
+
+def _moves(motions: Tensor, coefficients: Tensor) -> Tensor:
+    """(B, P, 3). As one product with a block-diagonal matrix, which needs no copy of the motions."""
+    blocks = coefficients[..., None] * torch.eye(3)[:, None]
+    return motions.flatten(2) @ blocks.flatten(1, 2)
 
 
 class _Pairs(NamedTuple):
@@ -170,12 +180,38 @@ def _normal_equations(
     """(B, U, U) and (B, U), for the turn, the shift, the scales' logarithms and the modes."""
     roots = pairs.weights.sqrt()[..., None]
     slopes, places = pairs.directions * roots, _rows(own, pairs.points)
-    modes = _rows(bodies.motions, pairs.points).mul_((slopes * scales[:, None])[..., None])
-    goals = pairs.distances[..., None] * roots
-    turns = torch.linalg.cross(places, slopes)
-    rows = torch.cat([turns, slopes, places * slopes, modes.flatten(2), goals], dim=2)
-    products = rows.mT @ rows
+    posing = torch.cat([torch.linalg.cross(places, slopes), slopes, places * slopes], dim=2)
+    arrays = (posing, slopes * scales[:, None], pairs.distances * roots[..., 0], pairs.points)
+    unknowns = 9 + bodies.stiffness.shape[1]
+    rows = torch.empty(pairs.points.shape[1], unknowns + 1)
+    products = torch.empty(len(own), unknowns + 1, unknowns + 1)
+    for product, *own_arrays in zip(
+        products, *map(Tensor.numpy, (bodies.motions, *arrays)), strict=True
+    ):
+        _fill_rows(rows.numpy(), *own_arrays)  # one fit at a time, so that they stay in the cache
+        torch.mm(rows.T, rows, out=product)
     return products[:, :-1, :-1], products[:, :-1, -1]
+
+
+@kernel
+def _fill_rows(
+    rows: np.ndarray,
+    motions: np.ndarray,
+    posing: np.ndarray,
+    slopes: np.ndarray,
+    goals: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    modes = motions.shape[2]
+    for pair in range(len(rows)):
+        for column in range(9):
+            rows[pair, column] = posing[pair, column]
+        for axis in range(3):
+            motion, out = motions[points[pair], axis], rows[pair, 9 + axis * modes :]
+            slope = slopes[pair, axis]
+            for mode in range(modes):
+                out[mode] = motion[mode] * slope
+        rows[pair, -1] = goals[pair]
 
 
 def _restrain(
@@ -211,3 +247,26 @@ def _stand(system: Tensor, pull: Tensor, search: Search, poses: Poses) -> None:
     pull[:, 3:9] -= torch.from_numpy(
         _STANDING * rise * np.where(standing, stance.heights, 0)[:, None]
     )
+
+
+def _halve(
+    system: Tensor, pull: Tensor, search: Search, poses: Poses, own: Tensor, pairs: _Pairs
+) -> None:
+    """Draw the share behind a crop towards a half, too gently to move what the scan shows.
+
+    Without this the hidden side only ever shrinks: it is pulled in wherever it peeps out.
+    """
+    cropped = are_crops(poses.blinds)
+    planes = torch.from_numpy(search.scan.blinds.planes.T[poses.blinds * cropped])
+    outward = planes[:, None, :3] @ torch.from_numpy(poses.rotations)  # (B, 1, 3)
+    offsets = (planes[:, :3] * torch.from_numpy(poses.shifts)).sum(dim=1) + planes[:, 3]
+    hidden = torch.sigmoid(((own @ outward.mT)[..., 0] + offsets[:, None]) / _FADE)
+    slopes = (hidden * (1 - hidden) / (_FADE * own.shape[1]))[:, None]
+    row = torch.cat([outward * slopes.sum(dim=2, keepdim=True), outward * (slopes @ own)], dim=2)
+    costs = (pairs.weights * pairs.distances.square()).sum(dim=1)
+    shares = hidden.mean(dim=1)
+    # A crop that hides little is more likely no crop, or a small one, than half of the thing.
+    weights = _HALVING * costs * torch.from_numpy(cropped) * (2 * shares).clamp(max=1) ** 2
+    weights = weights[:, None, None]
+    system[:, 3:9, 3:9] += weights * row.mT @ row
+    pull[:, 3:9] += (weights * row)[:, 0] * (0.5 - shares[:, None])

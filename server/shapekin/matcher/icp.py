@@ -102,7 +102,8 @@ def register(
                 for plane in range(PLANES):
                     share = _f(1) - counts[plane] / _f(max(used - count, 1))
                     merit = forward / _f(count) + sums[plane] / max(counts[plane], _f(1))
-                    merit *= handicaps[plane] * hiding[int(share * _f(len(hiding) - 1))]
+                    if plane:
+                        merit *= handicaps[plane] * hiding[int(share * _f(len(hiding) - 1))]
                     if merit < best:
                         best, chosen = merit, plane
                 poses.blinds[pose], backward = chosen, sums[chosen]

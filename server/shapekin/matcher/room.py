@@ -18,9 +18,11 @@ _MOST_PLANES = 6
 _LEAST_SHARE = 0.05
 _THICKNESS = 0.015
 _SQUARE = np.sin(np.radians(12))
-_MOST_BEHIND = 0.04
-_LEAST_OVERHANG = 0.15
-_READINGS = 3
+_MOST_BEHIND = 0.03
+_LEAST_OVERHANG, _SURE_OVERHANG = 0.08, 0.25
+_SKIRTING = 0.3
+_SLAB = 0.56  # the median over the ninth decile, which is 0.41 for plain noise
+_READINGS = 2
 _HEADINGS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 
 
@@ -30,7 +32,7 @@ class Room(NamedTuple):
     bands: np.ndarray
     """(W,) how far each one's points reach into the room."""
     evidence: float
-    """From 0 up: how much of the planes lies clear of the thing, summed over them."""
+    """How much the planes look like a room, as the logarithm of a factor on the search's cost."""
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """(...) whether each of (..., 3) points is clear of the walls."""
@@ -44,22 +46,40 @@ def rooms_of(points: np.ndarray) -> list[Room]:
     """The likeliest readings of (N, 3) points in random order, of a radius near one."""
     points = points[:_POINTS]
     planes, bands = _large_planes(points)
-    heights = planes[:, :3] @ points.T + planes[:, 3:]
-    on = np.abs(heights) < bands[:, None]
-    rooms = []
+    rooms: list[Room] = []
+    settled: list[set[int]] = []
     for size in (3, 2, 1):
         for chosen in map(list, combinations(range(len(planes)), size)):
-            normals, rest = planes[chosen, :3], ~on[chosen].any(axis=0)
-            if np.abs(normals @ normals.T - np.eye(size)).max() > _SQUARE or rest.mean() < 0.05:
+            if any(set(chosen) < each for each in settled):
                 continue
-            above = (heights[chosen][:, rest] > 0).mean(axis=1)
-            if np.minimum(above, 1 - above).max() > _MOST_BEHIND:
-                continue
-            overhangs = [_overhang(planes[n, :3], points[on[n]], points[rest]) for n in chosen]
-            if min(overhangs) > _LEAST_OVERHANG:
-                walls = planes[chosen] * np.sign(above - 0.5)[:, None]
-                rooms.append(Room(walls, bands[chosen], sum(overhangs)))
+            room, sure = _reading(points, planes[chosen], bands[chosen])
+            rooms += [room] if room else []
+            settled += [set(chosen)] if sure else []
     return sorted(rooms, key=lambda room: -room.evidence)[:_READINGS]
+
+
+def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple[Room | None, bool]:
+    """These planes as a room, if they can be one, and whether that is so clear that none is spare."""
+    normals = planes[:, :3]
+    if np.abs(normals @ normals.T - np.eye(len(planes))).max() > _SQUARE:
+        return None, False
+    heights = normals @ points.T + planes[:, 3:]
+    on = np.abs(heights) < bands[:, None]
+    rest, own = ~on.any(axis=0), [points[each] for each in on & (on.sum(axis=0) == 1)]
+    if min(rest.sum(), *map(len, own)) < _LEAST_SHARE * len(points):
+        return None, False
+    above = (heights[:, rest] > 0).mean(axis=1)
+    if np.minimum(above, 1 - above).max() > _MOST_BEHIND:
+        return None, False
+    overhangs = [_overhang(*plane, points[rest]) for plane in zip(normals, own, strict=True)]
+    pairs = combinations(range(len(planes)), 2)
+    joint = min((_joint(planes[[a, b]], own[a], own[b]) for a, b in pairs), default=1)
+    if min(overhangs) < _LEAST_OVERHANG or not joint:
+        return None, False
+    # A crop is seldom nearly all room, or hardly any.
+    evidence = (len(planes) + sum(overhangs)) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
+    room = Room(planes * np.sign(above - 0.5)[:, None], bands, float(evidence))
+    return room, min(overhangs) > _SURE_OVERHANG and joint > 0.9
 
 
 def _large_planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -81,7 +101,9 @@ def _large_planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             band = np.clip(5.5 * np.median(gaps[inside]), _THICKNESS / 2, 5 * _THICKNESS)
             inside = free & (gaps < band)
         else:
-            if inside.mean() >= _LEAST_SHARE:
+            # A board has two faces, so its points shun its middle. A floor's gather there.
+            middling, far = np.quantile(gaps[inside], [0.5, 0.9]) if inside.any() else (0, 0)
+            if inside.mean() >= _LEAST_SHARE and middling < max(_SLAB * far, _THICKNESS / 10):
                 planes.append([*normal, -normal @ centre])
                 bands.append(band)
         free &= ~inside
@@ -93,4 +115,16 @@ def _overhang(normal: np.ndarray, plane: np.ndarray, rest: np.ndarray) -> float:
     first, second = np.linalg.svd(normal[None])[2][1:]
     headings = np.outer(np.cos(_HEADINGS), first) + np.outer(np.sin(_HEADINGS), second)
     outline = np.quantile(headings @ rest.T, 0.995, axis=1) + 2 * _THICKNESS
-    return float((plane @ headings.T > outline).any(axis=1).mean())
+    outside = plane @ headings.T > outline
+    # A floor shows on most sides of a thing. A chair's back shows only on one side of its seat.
+    around = (outside.mean(axis=0) > 0.01).mean() >= 0.5
+    return float(outside.any(axis=1).mean() * around)
+
+
+def _joint(planes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """From 0 to 1, how equally far two planes' points run along the line where they meet."""
+    line, lengths = np.cross(*planes[:, :3]), []
+    for points, other in zip((first, second), planes[::-1], strict=True):
+        near = points[np.abs(points @ other[:3] + other[3]) < _SKIRTING]
+        lengths.append(np.ptp(near @ line) if len(near) else 0)
+    return float(min(lengths) / (max(lengths) + 1e-9))

@@ -13,21 +13,25 @@ from scipy.spatial.transform import Rotation
 from ..geometry.orientation import CUBE_TURNS
 from ..kernels.pool import run_chunks
 from . import icp
-from .blinds import PLANES
+from .blinds import PLANES, are_crops
 from .catalogue import Catalogue
 from .poses import Poses, distinct, joined, poses_of
 from .scans import Scan
 
+HALF_BELIEF = 4.0
+"""Where a cropped scan leaves it open, how firmly it is taken to show about half of the thing."""
+
 _STIFFNESS = 0.006
 _RIGID = 100.0
 _SHARES = np.linspace(0, 1, 65, dtype=np.float32)
-_HIDING = np.exp(5 * np.maximum(_SHARES - 0.55, 0))
+_VIEW_HIDING = np.exp(5 * np.maximum(_SHARES - 0.55, 0))
+_CROP_HIDING = _VIEW_HIDING * np.exp(HALF_BELIEF * np.square(_SHARES - 0.5))
 _CROPS = 5
 _SCOUTS = 6
 _MOMENT_POINTS = 48
 _SEEN_SHARES = (0.75, 0.5)
 _ADRIFT = 1.0
-_SEEDS = 24
+_SEEDS = 20
 _HEIRS = 48
 _LEVEL = np.cos(np.radians(20))
 
@@ -59,10 +63,10 @@ class Search:
         """The blinds that are worth starting from."""
         return np.r_[: 1 + _CROPS, PLANES : len(self.scan.blinds.handicaps)]
 
-    def glance(self) -> float:
-        """Roughly the best cost, in a fraction of the time."""
-        starts = self._starts(self.catalogue.delegates[:8], CUBE_TURNS)
-        return float(self.merits(self._narrow(starts))[0])
+    def glance(self) -> Poses:
+        """Like `run`, in a fraction of the time and less well."""
+        found = self._narrow(self._starts(self.catalogue.delegates[:_SCOUTS], CUBE_TURNS))
+        return self._hand_on(found, _SEEDS // 5)
 
     def run(self, proposed: Poses | None) -> Poses:
         """Placements from best to worst. `proposed` ones are further starts."""
@@ -72,9 +76,7 @@ class Search:
         if proposed is not None:
             found = self._ranked(joined([found, self.settle(self._stood(proposed), 128, 8)]))
         for _ in range(2):
-            heirs = self.settle(self._heirs(found.take(self._seeds(found))), 48, 2)
-            heirs = self.settle(self._best(heirs, 0.3), 128, 4)
-            found = self._ranked(joined([found, heirs]))
+            found = self._hand_on(found, _SEEDS)
         return found
 
     def settle(self, poses: Poses, points: int, steps: int) -> Poses:
@@ -87,7 +89,7 @@ class Search:
             (stacked.points, stacked.halves, stacked.field),
             (scan.points, scan.reach, scan.field),
             scan.blinds,
-            _HIDING,
+            _CROP_HIDING,
             (scan.room.walls, scan.room.bands),
             np.zeros(3, np.float32) if self.upright is None else self.upright.astype(np.float32),
             self.stiffness,
@@ -103,7 +105,8 @@ class Search:
 
     def handicaps(self, poses: Poses) -> np.ndarray:
         """(B,) factors. Hiding must cost something, or any asset would match by one corner."""
-        hiding = np.interp(poses.hidden, _SHARES, _HIDING)
+        shares = (poses.hidden * (len(_SHARES) - 1)).astype(np.intp).clip(0, len(_SHARES) - 1)
+        hiding = np.where(are_crops(poses.blinds), _CROP_HIDING[shares], _VIEW_HIDING[shares])
         handicaps = self.scan.blinds.handicaps[poses.blinds] * hiding
         if len(self.scan.room.walls):
             handicaps *= 1 + np.minimum(2 * np.abs(self.stances(poses).heights), _ADRIFT)
@@ -130,6 +133,13 @@ class Search:
         poses = self.settle(self._best(poses, 0.15), 64, 4)
         return self.settle(self._best(poses, 0.2), 128, 5)
 
+    def _hand_on(self, ranked: Poses, count: int) -> Poses:
+        """Also try the assets that resemble the `count` best, and the best of each kind."""
+        firsts = np.unique(_kinds(ranked.blinds), return_index=True)[1]
+        seeds = np.union1d(distinct(ranked, count, self.catalogue.stacked.mirrors), firsts)
+        heirs = self.settle(self._heirs(ranked.take(seeds)), 48, 2)
+        return self._ranked(joined([ranked, self.settle(self._best(heirs, 0.3), 128, 4)]))
+
     def _ranked(self, poses: Poses) -> Poses:
         return poses.take(np.argsort(self.merits(poses), kind="stable"))
 
@@ -141,11 +151,6 @@ class Search:
             own = np.flatnonzero(kinds == kind)
             keep[own[: int(0.5 * share * len(own))]] = True
         return ranked.take(keep)
-
-    def _seeds(self, ranked: Poses) -> np.ndarray:
-        order = distinct(ranked, 3 * _SEEDS, self.catalogue.stacked.mirrors)
-        firsts = np.unique(_kinds(ranked.blinds), return_index=True)[1]
-        return np.union1d(order[: _SEEDS - len(firsts)], firsts)
 
     def _askew(self) -> np.ndarray:
         """Flat sides give exact axes. A round shape has one, and a curved one may have none."""
