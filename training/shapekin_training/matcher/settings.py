@@ -31,7 +31,7 @@ class MatcherSettings:
     decoder_widths: tuple[int, ...] = between((24,), 1, 8192)
 
     pose: Literal["library", "free"] = "library"
-    steps: int = between(24000, 3, 10**9)
+    steps: int = between(14000, 3, 10**9)
     epochs: int = between(10**9, 1, 10**9)
     batch_size: int = between(12, 2, 65536)
     learning_rate: float = between(1e-2, 1e-9, 1)

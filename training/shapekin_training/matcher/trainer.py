@@ -1,6 +1,5 @@
 """The three stages: the full branch, the partial branch, then retrieval and deformation."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from shapekin.wire.errors import InputError
 
 from .. import distributed
 from ..dataset import CloudSet
+from ..memory import fits_in_memory, halved
 from ..trainee import CurvePoint, learned_state, restore_learned
 from . import losses
 from .settings import MatcherSettings
@@ -72,13 +72,13 @@ class MatcherTrainer:
         self.model.full.train(stage == _FULL)
         self.model.partial.train(stage == _PARTIAL)
 
-        loss = self._find_gradients(stage)
+        while not fits_in_memory(self._find_gradients):
+            self._places = halved(self._places)
         learning = [each for each in self._networks.parameters() if each.grad is not None]
         distributed.sum_over_ranks([each.grad for each in learning if each.grad is not None])
         nn.utils.clip_grad_norm_(learning, _GREATEST_GRADIENT, foreach=True)
         self._optimiser.step()
 
-        self._tally[0] += loss.detach()
         self._tally[1] += 1 / distributed.world_size()
         self.step += 1
         if self.step == end or self.step % max(10, self.steps // _ROUNDS) == 0:
@@ -104,19 +104,11 @@ class MatcherTrainer:
         peak = self.settings.learning_rate * _STAGE_RATES[self._stage]
         return peak * min(1, 0.1 + done / _WARM_UP, (1 - done) / 0.7)
 
-    def _find_gradients(self, stage: int) -> Tensor:
-        """Gives the loss. A card that can't hold this process's batch gets half of it from now."""
-        while len(self._places) >= 2:
-            self._optimiser.zero_grad()
-            with suppress(torch.OutOfMemoryError):
-                loss = self._loss(stage) / distributed.world_size()
-                loss.backward()
-                return loss
-            self._places = self._places[: (len(self._places) + 1) // 2]
-        raise InputError(
-            "The graphics card has too little memory even for two shapes. Lower matcher_points, "
-            "or use --device cpu."
-        )
+    def _find_gradients(self) -> None:
+        self._optimiser.zero_grad()
+        loss = self._loss(self._stage) / distributed.world_size()
+        loss.backward()
+        self._tally[0] += loss.detach()
 
     def _loss(self, stage: int) -> Tensor:
         model, read = self.model, self.settings.points
