@@ -171,19 +171,27 @@ def shorter(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), _lowering(emit)
 
 
+def _multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    bits = 32 if isinstance(left.type.element, ir.FloatType) else 64
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(left.type, [left.type] * 3), f"llvm.fmuladd.v{WIDTH}f{bits}"
+    )
+    return builder.call(function, [left, right, addend])
+
+
+@_operation
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    return left(left, right, addend), _lowering(_multiply_add)
+
+
 @_operation
 def squared_length(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x² + y² + z², always rounded the same way, so that bounds and distances compare exactly."""
 
     def emit(builder: Any, first: Any, *others: Any) -> Any:
-        multiply_add = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(first.type, [first.type] * 3),
-            f"llvm.fmuladd.v{WIDTH}f{x.dtype.bitwidth}",
-        )
         squares = builder.fmul(first, first)
         for other in others:
-            squares = builder.call(multiply_add, [other, other, squares])
+            squares = _multiply_add(builder, other, other, squares)
         return squares
 
     return x(x, y, z), _lowering(emit)

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .layers import rectified_layer
 from .pooling import pooled_product
 
 _MOMENTUM = 0.1
@@ -39,7 +40,7 @@ class PointNet(nn.Module):
         hidden = clouds.flatten(0, 1)
         for layer in early:
             hidden, weight, bias = layer(hidden)
-            hidden = torch.addmm(bias, hidden, weight.T).relu_()
+            hidden = rectified_layer(hidden[None], weight.T[None], bias[None, None]).squeeze(0)
         hidden, weight, bias = last(hidden)
         pooled = pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
         if not self.after_pool:

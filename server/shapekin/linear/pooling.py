@@ -1,17 +1,22 @@
 """A linear layer and a max-pool as one operation.
 
 Only the point that wins a channel gets that channel's gradient, so the wide (B, N, F) activations
-are never kept, and the backward pass costs N times less than a dense one.
+are never kept, and the backward pass costs N times less than a dense one. On the CPU the forward pass
+also skips the half of its inputs that a ReLU has set to zero.
 """
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-_BLOCK_ELEMENTS = 1 << 20  # activations made at a time; they stay in the processor's cache
+from ..kernels.compiling import helper, kernel
+from ..kernels.lanes import WIDTH, load, multiply_add, spread, store, where
+from ..kernels.pool import run_chunks
+from .layers import roomy_empty
+
+_TILE = 4 * WIDTH  # channels at a time: their weights stay in the fastest cache
 
 
 def pooled_product(hidden: Tensor, weight: Tensor) -> Tensor:
@@ -34,52 +39,79 @@ def pooled_product_twin(hidden: Tensor, weight: Tensor) -> Tensor:
 class _CpuPooledProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, hidden: Tensor, weight: Tensor) -> Tensor:
-        shapes, points, _ = hidden.shape
-        maxima = hidden.new_empty(shapes, len(weight))
-        winners = np.empty(maxima.shape, np.int32)
-        step = max(1, _BLOCK_ELEMENTS // (points * len(weight)))
-        buffer = hidden.new_empty(step, points, len(weight))
-        columns = weight.T.contiguous()
-        for start in range(0, shapes, step):
-            block = slice(start, start + step)
-            products = torch.matmul(hidden[block], columns, out=buffer[: shapes - start])
-            _column_maxima(products.numpy(), maxima[block].numpy(), winners[block])
+        padded = torch.nn.functional.pad(weight, (0, 0, 0, -len(weight) % _TILE))
+        tiles = padded.unflatten(0, (-1, _TILE)).mT.contiguous()  # (tiles, H, _TILE)
+        maxima = hidden.new_full((len(hidden), len(padded)), -torch.inf)
+        ctx.winners = np.zeros(maxima.shape, np.int32)
+        arrays = (each.detach().numpy() for each in (hidden, tiles, maxima))
+        run_chunks(_pool, len(hidden), *arrays, ctx.winners)
         ctx.save_for_backward(hidden, weight)
-        ctx.winners = winners
-        return maxima
+        return maxima[:, : len(weight)].contiguous()
 
     @staticmethod
     def backward(ctx: Any, v_maxima: Tensor) -> tuple[Tensor, Tensor]:
         hidden, weight = ctx.saved_tensors
-        v_hidden, v_weight = torch.zeros_like(hidden), torch.zeros_like(weight)
+        v_hidden, v_weight = roomy_empty(hidden, *hidden.shape).zero_(), torch.zeros_like(weight)
         tensors = (hidden, weight, v_maxima.contiguous(), v_hidden, v_weight)
         _winner_gradients(ctx.winners, *(tensor.detach().numpy() for tensor in tensors))
         return v_hidden, v_weight
 
 
-@numba.njit(nogil=True, cache=True)
-def _column_maxima(products: np.ndarray, maxima: np.ndarray, winners: np.ndarray) -> None:
-    shapes, points, channels = products.shape
-    last = points - 1
-    for shape in range(shapes):
-        rows, best, where = products[shape], maxima[shape], winners[shape]
-        best[:] = -np.inf
-        where[:] = 0
-        # Four points a pass, and selects instead of branches, so that the inner loop vectorises.
-        for first in range(0, points, 4):
-            p0, p1 = np.int32(first), np.int32(min(first + 1, last))
-            p2, p3 = np.int32(min(first + 2, last)), np.int32(min(first + 3, last))
-            r0, r1, r2, r3 = rows[p0], rows[p1], rows[p2], rows[p3]
-            for c in range(channels):
-                value, point = best[c], where[c]
-                value, point = (r0[c], p0) if r0[c] > value else (value, point)
-                value, point = (r1[c], p1) if r1[c] > value else (value, point)
-                value, point = (r2[c], p2) if r2[c] > value else (value, point)
-                value, point = (r3[c], p3) if r3[c] > value else (value, point)
-                best[c], where[c] = value, point
+@kernel
+def _pool(
+    start: int,
+    stop: int,
+    hidden: np.ndarray,
+    tiles: np.ndarray,
+    maxima: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    _, points, width = hidden.shape
+    values = np.zeros((points, width + 2), hidden.dtype)
+    rows = np.zeros((points, width + 2), np.uint16)
+    counts = np.empty(points, np.int64)
+    for shape in range(start, stop):
+        for point in range(points):
+            counts[point] = _list_nonzero(hidden[shape, point], values[point], rows[point])
+        for number in range(len(tiles)):
+            tile = tiles[number]
+            for point in range(points):
+                # Two running sums, so that no multiplication waits for the one before.
+                zero = spread(values[0, width + 1])
+                even = odd = (zero, zero, zero, zero)
+                for entry in range(0, counts[point], 2):
+                    at, first, second = np.uint64(point), np.uint64(entry), np.uint64(entry + 1)
+                    even = _add_row(tile, rows[at, first], values[at, first], even)
+                    odd = _add_row(tile, rows[at, second], values[at, second], odd)
+                for part in range(4):
+                    place = (shape, number * _TILE + part * WIDTH)
+                    sums, best = multiply_add(even[part], 1, odd[part]), load(maxima, place)
+                    store(maxima, place, where(best < sums, sums, best))
+                    store(winners, place, where(best < sums, point, load(winners, place)))
 
 
-@numba.njit(nogil=True, cache=True)
+@helper
+def _list_nonzero(inputs: np.ndarray, values: np.ndarray, rows: np.ndarray) -> int:
+    """Gives their number. A zero follows them, so that they can be read in pairs."""
+    count = 0
+    for row in range(len(inputs)):
+        values[np.uint64(count)], rows[np.uint64(count)] = inputs[row], row
+        count += inputs[row] != 0
+    values[count] = 0
+    return count
+
+
+@helper
+def _add_row(tile: np.ndarray, row: int, factor: float, sums: Any) -> Any:
+    return (
+        multiply_add(load(tile, (row, 0)), factor, sums[0]),
+        multiply_add(load(tile, (row, WIDTH)), factor, sums[1]),
+        multiply_add(load(tile, (row, 2 * WIDTH)), factor, sums[2]),
+        multiply_add(load(tile, (row, 3 * WIDTH)), factor, sums[3]),
+    )
+
+
+@kernel
 def _winner_gradients(
     winners: np.ndarray,
     hidden: np.ndarray,

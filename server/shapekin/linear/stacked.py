@@ -8,6 +8,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from .layers import rectified_layer
+
 
 class StackedMLP(nn.Module):
     def __init__(self, stack: int, widths: tuple[int, ...], *, starts_at_zero: bool = False):
@@ -18,10 +20,12 @@ class StackedMLP(nn.Module):
             self.weights.append(torch.empty(stack, fan_in, fan_out).uniform_(-bound, bound))
             self.biases.append(torch.empty(stack, 1, fan_out).uniform_(-bound, bound))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """(K, rows, in) to (K, rows, out), with a ReLU before every layer but the first."""
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            inputs = torch.baddbmm(bias, inputs.relu_() if layer else inputs, weight)
+    def forward(self, inputs: Tensor, *, is_trunk: bool = False) -> Tensor:
+        """(K, rows, in) to (K, rows, out). A ReLU follows the last layer only in a trunk."""
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
+            if layer == len(self.weights) and not is_trunk:
+                return torch.baddbmm(bias, inputs, weight)
+            inputs = rectified_layer(inputs, weight, bias)
         return inputs
 
 
@@ -46,7 +50,7 @@ class BranchingMLP(nn.Module):
 
     def forward(self, inputs: Tensor, count: int) -> Tensor:
         """(K, rows, in) to (K, rows, count, out), through the first `count` branches."""
-        hidden = self.trunk(inputs).relu_() if self.trunk.weights else inputs
+        hidden = self.trunk(inputs, is_trunk=True)
         branches = self._first(count)
         if len(branches[0].weights) > 1:
             return torch.stack([branch(hidden) for branch in branches], dim=2)
