@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .library import Library
     from .wire.client import Client
     from .wire.errors import ShapekinError
+    from .wire.matches import MatchOptions
     from .wire.shape import Labels, Shape
 
 # Names load on first use, so that the command line and a client never wait for torch.
@@ -18,6 +19,7 @@ _HOMES = {
     "Client": ".wire.client",
     "Labels": ".wire.shape",
     "Library": ".library",
+    "MatchOptions": ".wire.matches",
     "Shape": ".wire.shape",
     "ShapekinError": ".wire.errors",
     "chamfer_distance": ".kernels",
@@ -29,6 +31,7 @@ __all__ = [
     "Client",
     "Labels",
     "Library",
+    "MatchOptions",
     "Shape",
     "ShapekinError",
     "__version__",

@@ -2,23 +2,28 @@
 
 import re
 import shlex
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
+from shapekin import __version__
 from shapekin.cli import build_app
 from shapekin.files.reading import READERS
 from shapekin.wire import limits
+from shapekin.wire.codec import REQUESTS
 from shapekin_training.settings import PRESETS
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "command-line.md").read_text(encoding="utf-8")
+
+
+def read(page):
+    return (DOCS / page).read_text(encoding="utf-8")
 
 
 def test_the_examples_run(shapekin, server, monkeypatch):
     monkeypatch.setenv("SHAPEKIN_HOME", str(server.home))
     monkeypatch.setitem(PRESETS, "quick", replace(PRESETS["quick"], steps=10, orient=False))
     names = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", read("command-line.md"), re.DOTALL):
         if language == "python":
             exec(code, names)
             continue
@@ -33,13 +38,40 @@ def test_the_examples_run(shapekin, server, monkeypatch):
         client.delete("My chairs")
 
 
+def snippet(page):
+    return re.search(r"```python\n(.*?)```", read(page), re.DOTALL)[1]
+
+
+def test_the_bare_client_works(server, monkeypatch, capsys):
+    monkeypatch.setenv("SHAPEKIN_HOME", str(server.home))
+    exec(snippet("protocol.md"), {})
+    assert capsys.readouterr().out == f"[2, 'Reply'] {__version__}\n"
+
+
+def test_a_library_can_be_read_without_shapekin(lib, capsys):
+    lib.rename("chairs.shapekin")
+    exec(snippet("library-format.md"), {})
+    assert capsys.readouterr().out.count("'seat'") == 6
+
+
+def test_every_request_is_listed_with_its_fields():
+    page = read("protocol.md")
+    for name, request in REQUESTS.items():
+        listed = ", ".join(f"`{field.name}`" for field in fields(request))
+        assert f"| `{name}` | {listed} |".replace("|  |", "| |") in page
+
+
 def test_every_command_is_listed():
     for command in build_app():
-        assert command.startswith("-") or f"\n| `{command}" in PAGE
+        assert command.startswith("-") or f"\n| `{command}" in read("command-line.md")
 
 
 def test_the_formats_and_limits_are_the_real_ones():
-    page = (DOCS / "files.md").read_text(encoding="utf-8")
-    assert all(f"`{suffix}`" in page for suffix in READERS)
-    for name in ("TRIANGLES", "VERTICES", "CORNERS", "PARTS", "FILE_BYTES"):
-        assert f"| {getattr(limits, f'MAX_{name}'):,} |" in page
+    assert all(f"`{suffix}`" in read("files.md") for suffix in READERS)
+    stated = {
+        "files.md": "TRIANGLES VERTICES CORNERS PARTS FILE_BYTES",
+        "reliability.md": "MESSAGE_BYTES LIBRARY_BYTES JOB_SHAPES JOBS REQUESTS_PER_CLIENT",
+    }
+    for page, names in stated.items():
+        for name in names.split():
+            assert f"| {getattr(limits, f'MAX_{name}'):,} |" in read(page)
