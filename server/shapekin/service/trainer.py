@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import msgpack
+import psutil
 
 from ..wire import codec
 from ..wire.messages import Setting
@@ -35,6 +37,7 @@ def train(order: Order, reports: Connection) -> None:
     """Reports are ("progress", Progress), ("skipped", text), then ("done" or "failed", text)."""
     # Ctrl+C in the server's terminal must not save half-trained networks over a library.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _give_way()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     tempfile.tempdir = str(order.scratch)
     from ..library import Library
@@ -55,6 +58,14 @@ def train(order: Order, reports: Connection) -> None:
     else:
         reports.send(("done", ""))
     os._exit(0)  # The job ends with this process, and tearing down torch is slow.
+
+
+def _give_way() -> None:
+    """Requests that an artist waits for come before the training."""
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(5)
 
 
 def _end_with_parent() -> None:
