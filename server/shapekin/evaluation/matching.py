@@ -15,6 +15,8 @@ SCORED_POINTS = 8192
 SCAN_POINTS = 4096
 NOISE = 0.005
 
+_PIXEL = 0.025
+
 
 class Trial(NamedTuple):
     scan: Shape
@@ -29,13 +31,17 @@ def boxed(shape: Shape) -> Shape:
     return Shape(vertices, shape.triangles, shape.triangle_polygons, source=shape.source)
 
 
-def make_scan(target: Shape, cut: float, seed: int, room: bool = False) -> Trial:
+def make_scan(
+    target: Shape, cut: float, seed: int, room: bool = False, view: bool = False
+) -> Trial:
     """Sample a boxed target, cut a share away by a plane, add noise, and pose it at random.
 
-    With `room`, a floor and a wall are half of the points. The target stands along Z.
+    With `room`, a floor and a wall are half of the points. With `view`, only what one camera sees
+    is sampled. For both, the target stands along Z.
     """
     random = np.random.default_rng(seed)
-    points = sample_surface(target, SCAN_POINTS, seed + 1).points
+    surface = _seen_from_above(target, seed) if view else target
+    points = sample_surface(surface, SCAN_POINTS, seed + 1).points
     depths = points @ random.normal(size=3)
     points = points[depths <= np.quantile(depths, 1 - cut)]
     rotation = Rotation.from_quat(random.normal(size=4)).as_matrix()
@@ -44,6 +50,17 @@ def make_scan(target: Shape, cut: float, seed: int, room: bool = False) -> Trial
     if room:
         points = random.permutation(np.concatenate([points, _room(target, len(points), random)]))
     return Trial(Shape(frame.outward(points), source=target.source), frame)
+
+
+def _seen_from_above(target: Shape, seed: int) -> Shape:
+    """The cloud that a depth camera gives of a boxed target, from the height of a person."""
+    random = np.random.default_rng(seed)
+    camera = Rotation.from_euler("zx", [random.uniform(0, 360), random.uniform(15, 45)], True)
+    points = sample_surface(target, 16 * SCAN_POINTS).points
+    right, depths, up = camera.apply(points).T
+    order = np.argsort(depths)
+    pixels = np.floor(right[order] / _PIXEL) * 1000 + np.floor(up[order] / _PIXEL)
+    return Shape(points[order[np.unique(pixels, return_index=True)[1]]], source=target.source)
 
 
 def _room(target: Shape, count: int, random: np.random.Generator) -> np.ndarray:

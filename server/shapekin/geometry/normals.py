@@ -1,4 +1,4 @@
-"""The surface that a cloud's points lie on, from their neighbours."""
+"""Which way a surface faces: from a point's neighbours, or from a triangle's corners."""
 
 from typing import NamedTuple
 
@@ -21,3 +21,8 @@ def local_planes(cloud: KDTree, places: np.ndarray, neighbours: int = 10) -> Loc
     variances, directions = np.linalg.eigh(patches.swapaxes(1, 2) @ patches)
     flatness = np.square(1 - variances[:, 0] / (variances[:, 1] + 1e-12))
     return LocalPlanes(directions[..., 0], flatness)
+
+
+def face_normals(corners: np.ndarray) -> np.ndarray:
+    """(T, 3) for the (3, T, 3) corners of triangles, as long as twice their areas."""
+    return np.cross(corners[1] - corners[0], corners[2] - corners[0])

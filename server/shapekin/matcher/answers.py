@@ -11,7 +11,7 @@ from .fitting import Fits
 from .search import Search, turns_onto
 from .sketches import Sketch
 
-_POOR_COST = 0.009
+_POOR_COST = 0.011
 
 
 def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:

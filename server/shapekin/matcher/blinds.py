@@ -9,7 +9,6 @@ Letters: V views, N points, B rows.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import minimum_filter
 from scipy.spatial import KDTree
 
 from ..kernels.compiling import helper, kernel
@@ -18,14 +17,17 @@ from .crops import crops_of
 PLANES = 32
 PIXELS = 64
 PIXEL = 0.1
+VIEW_MERCY = 2
+"""A scanner also misses what is thin, dark or seen edge on, so a view asks less of an asset."""
 
-_VIEWS = 160
+_VIEWS, _MOST_VIEWS = 160, 4
+_SAME_VIEW = np.cos(np.radians(30))
 _SECOND_LAYER = 0.25
-_MOST_BEHIND = 0.1
-_SKIN = 0.05
+_MOST_BEHIND = 0.07
+_SKIN = 0.1
 _FRAY = 0.015
 _NEVER = 1e9
-_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 0.9, 0.12, 1.3
+_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 0.9, 0.12, 1.45
 
 
 class Blinds(NamedTuple):
@@ -60,7 +62,7 @@ def blinds_of(cloud: KDTree, spread: np.ndarray) -> Blinds:
     views = np.reshape(_views(spread), (-1, 3, 3))
     depths = np.empty((len(views), PIXELS, PIXELS))
     for axes, own in zip(views, depths, strict=True):
-        own[:] = minimum_filter(_nearest_depths((cloud.data @ axes.T).astype(np.float32)), 2)
+        own[:] = _nearest_depths((cloud.data @ axes.T).astype(np.float32))
     crops = _CROP_HANDICAP * np.exp(-_ODDS_WEIGHT * odds.clip(-6, 1))
     handicaps = np.concatenate([[1], crops, [_VIEW_HANDICAP] * len(views)])
     fields = (planes, views, depths + _SKIN, handicaps)
@@ -68,13 +70,19 @@ def blinds_of(cloud: KDTree, spread: np.ndarray) -> Blinds:
 
 
 def _views(points: np.ndarray) -> list[np.ndarray]:
-    """The direction from which the scan is one layer, both ways, if there is one."""
+    """Directions from which the scan is one layer, each both ways."""
     heights, angles = (np.arange(_VIEWS) + 0.5) / _VIEWS, np.arange(_VIEWS) * np.pi * (3 - 5**0.5)
     radii = np.sqrt(1 - heights**2)
     axes = _axes_along(np.stack([radii * np.cos(angles), radii * np.sin(angles), heights], axis=1))
-    behind = _shares_behind(points, axes.astype(np.float32))
-    best = axes[behind.argmin()]
-    return [best, best * [[-1], [1], [-1]]] if behind.min() < _MOST_BEHIND else []
+    behind, areas = _look_from(points, axes.astype(np.float32))
+    # Many directions show one layer. The scanner's is the one that shows the most.
+    merits = np.where(behind < _MOST_BEHIND, 2 * behind - areas / areas.max(), np.inf)
+    views = []
+    while len(views) < _MOST_VIEWS and merits.min() < np.inf:
+        best = axes[merits.argmin()]
+        views += [best, best * [[-1], [1], [-1]]]
+        merits[np.abs(axes[:, 2] @ best[2]) > _SAME_VIEW] = np.inf
+    return views
 
 
 def _axes_along(directions: np.ndarray) -> np.ndarray:
@@ -98,8 +106,9 @@ def _nearest_depths(seen: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _shares_behind(points: np.ndarray, views: np.ndarray) -> np.ndarray:
-    shares, seen = np.zeros(len(views)), np.empty_like(points)
+def _look_from(points: np.ndarray, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each view, the share of the points that lie behind others, and the pixels covered."""
+    shares, areas, seen = np.zeros(len(views)), np.zeros(len(views)), np.empty_like(points)
     for view in range(len(views)):
         for axis in range(3):
             x, y, z = views[view, axis, 0], views[view, axis, 1], views[view, axis, 2]
@@ -109,4 +118,5 @@ def _shares_behind(points: np.ndarray, views: np.ndarray) -> np.ndarray:
         for i in range(len(points)):
             front = depths[_pixel(seen[i, 0]), _pixel(seen[i, 1])]
             shares[view] += (seen[i, 2] > front + _SECOND_LAYER) / len(points)
-    return shares
+            areas[view] += seen[i, 2] == front
+    return shares, areas

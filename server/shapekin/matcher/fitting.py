@@ -18,12 +18,12 @@ from torch import Tensor
 from ..geometry.lattices import softest_modes
 from ..kernels import nearest
 from ..kernels.compiling import kernel
-from .blinds import are_crops
+from .blinds import PLANES, VIEW_MERCY, are_crops
 from .poses import Poses
 from .search import Search
 from .sketches import Facets, Sketch
 
-_OUTLIER = 0.3
+_OUTLIER = 0.5
 _STIFFNESS = 6e-6
 _FLATNESS = 1.0
 _DAMPING = 0.003
@@ -128,7 +128,7 @@ def fit(
 
 
 def _moves(motions: Tensor, coefficients: Tensor) -> Tensor:
-    """(B, P, 3). As one product with a block-diagonal matrix, which needs no copy of the motions."""
+    """(B, P, 3). A product with a block-diagonal matrix needs no copy of the motions."""
     blocks = coefficients[..., None] * torch.eye(3)[:, None]
     return motions.flatten(2) @ blocks.flatten(1, 2)
 
@@ -164,7 +164,10 @@ def _pair(search: Search, bodies: Bodies, poses: Poses, placed: Tensor, count: i
     seen = torch.from_numpy(~scan.hides(poses.blinds, placed.numpy()))
     weights = _OUTLIER / (_OUTLIER + distances)
     weights[:, :count] /= count
-    weights[:, count:] *= seen / seen.sum(dim=1, keepdim=True).clamp(min=1)
+    # What a view hides is mostly the back of what fits well, so it must not leave the mean.
+    views = torch.from_numpy(poses.blinds >= PLANES)
+    judged = seen.sum(dim=1).clamp(min=1).masked_fill(views, VIEW_MERCY * length)
+    weights[:, count:] *= seen / judged[:, None]
     return _Pairs(points, misses / (distances[..., None] + 1e-9), distances, weights)
 
 

@@ -1,10 +1,8 @@
-"""The last check on a deformation: it must not fold the asset or squash a part of it flat.
-
-Letters: T triangles.
-"""
+"""The last check on a deformation: it must not fold the asset or squash a part of it flat."""
 
 import numpy as np
 
+from ..geometry.normals import face_normals
 from ..wire.lattice import Lattice
 from ..wire.shape import Shape
 from .sketches import Sketch
@@ -26,12 +24,12 @@ def safe_strength(bend: Lattice, asset: Shape, sketch: Sketch) -> float:
     slopes = (moves[:3] - moves[3]).transpose(1, 2, 0) @ sketch.rotation / (_STEP * sketch.scale)
     triangles = asset.triangles[:: 1 + len(asset.triangles) // _TRIANGLES]
     corners = asset.vertices[triangles.T]
-    shifts, rest = _moves(bend, corners), _normals(corners)
+    shifts, rest = _moves(bend, corners), face_normals(corners)
     areas = np.linalg.norm(rest, axis=1)
     longest = np.linalg.norm(corners - corners[[1, 2, 0]], axis=2).max(axis=0)
     stout = areas > _SLIVER * longest**2
     for strength in _STRENGTHS:
-        bent = _normals(corners + strength * shifts)
+        bent = face_normals(corners + strength * shifts)
         spoilt = (bent * rest).sum(axis=1) < _LEAST_AREA * areas**2
         if (
             np.linalg.det(np.eye(3) + strength * slopes).min() > _LEAST_VOLUME
@@ -44,8 +42,3 @@ def safe_strength(bend: Lattice, asset: Shape, sketch: Sketch) -> float:
 
 def _moves(bend: Lattice, points: np.ndarray) -> np.ndarray:
     return bend.displacements(points.reshape(-1, 3)).reshape(points.shape)
-
-
-def _normals(corners: np.ndarray) -> np.ndarray:
-    """(T, 3) for (3, T, 3) corners, as long as twice the area."""
-    return np.cross(corners[1] - corners[0], corners[2] - corners[0])

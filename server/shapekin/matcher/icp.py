@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from .blinds import PIXEL, PIXELS, PLANES
+from .blinds import PIXEL, PIXELS, PLANES, VIEW_MERCY
 from .fields import STEP
 from .sketches import FIELD_MARGIN
 
@@ -109,7 +109,8 @@ def register(
                 poses.blinds[pose], backward = chosen, sums[chosen]
                 used = count + int(counts[chosen])
             if step == steps:
-                poses.costs[pose] = forward / count + backward / max(used - count, 1)
+                judged = max(used - count, 1) if blind < PLANES else VIEW_MERCY * count
+                poses.costs[pose] = forward / count + backward / judged
                 poses.hidden[pose] = 2 - used / count
             else:
                 _fill_system(system, rows, used, _f(1 / count))

@@ -59,7 +59,7 @@ def rooms_of(points: np.ndarray) -> list[Room]:
 
 
 def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple[Room | None, bool]:
-    """These planes as a room, if they can be one, and whether that is so clear that none is spare."""
+    """These planes as a room, if they can be one, and whether each clearly belongs to it."""
     normals = planes[:, :3]
     if np.abs(normals @ normals.T - np.eye(len(planes))).max() > _SQUARE:
         return None, False
@@ -77,7 +77,7 @@ def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple
     if min(overhangs) < _LEAST_OVERHANG or not joint:
         return None, False
     # A crop is seldom nearly all room, or hardly any.
-    evidence = (len(planes) + sum(overhangs)) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
+    evidence = (1 + len(planes) + sum(overhangs)) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
     room = Room(planes * np.sign(above - 0.5)[:, None], bands, float(evidence))
     return room, min(overhangs) > _SURE_OVERHANG and joint > 0.9
 
@@ -117,7 +117,7 @@ def _overhang(normal: np.ndarray, plane: np.ndarray, rest: np.ndarray) -> float:
     outline = np.quantile(headings @ rest.T, 0.995, axis=1) + 2 * _THICKNESS
     outside = plane @ headings.T > outline
     # A floor shows on most sides of a thing. A chair's back shows only on one side of its seat.
-    around = (outside.mean(axis=0) > 0.01).mean() >= 0.5
+    around = (outside.mean(axis=0) > 0.003).mean() >= 0.5
     return float(outside.any(axis=1).mean() * around)
 
 

@@ -18,14 +18,12 @@ from .catalogue import Catalogue
 from .poses import Poses, distinct, joined, poses_of
 from .scans import Scan
 
-HALF_BELIEF = 4.0
-"""Where a cropped scan leaves it open, how firmly it is taken to show about half of the thing."""
-
+_HALF_BELIEF = 4.0  # where a cropped scan leaves it open, it is taken to show about half
 _STIFFNESS = 0.006
 _RIGID = 100.0
 _SHARES = np.linspace(0, 1, 65, dtype=np.float32)
-_VIEW_HIDING = np.exp(5 * np.maximum(_SHARES - 0.55, 0))
-_CROP_HIDING = _VIEW_HIDING * np.exp(HALF_BELIEF * np.square(_SHARES - 0.5))
+_VIEW_HIDING = np.exp(5 * np.maximum(_SHARES - 0.65, 0))
+_CROP_HIDING = np.exp(5 * np.maximum(_SHARES - 0.55, 0) + _HALF_BELIEF * np.square(_SHARES - 0.5))
 _CROPS = 5
 _SCOUTS = 6
 _MOMENT_POINTS = 48
