@@ -16,6 +16,8 @@ from shapekin_training.settings import Preset, load_settings
 
 from ..wire.errors import InputError
 from .evaluate_matcher import matcher
+from .evaluate_matching import matching
+from .evaluate_parts import parts
 from .options import AsJson, Device
 from .terminal import progress_bar, show
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 evaluate = App(name="evaluate", help="Score the models on a public data set.")
 evaluate.command(matcher, name="matcher")
+evaluate.command(matching, name="matching")
+evaluate.command(parts, name="parts")
 
 _SEGMENTATION_POINTS = 2048
 

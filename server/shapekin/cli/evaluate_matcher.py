@@ -57,7 +57,7 @@ def matcher(
     train, test = load_matching_set(folder, category)
     chosen = choose_device(device)
     with process_group(chosen), progress_bar() as progress:
-        model = _stored(library, device) if library else trained_on(train, plan, chosen, progress)
+        model = stored_networks(library, device) if library else trained_on(train, plan, chosen, progress)
         if not is_leader():
             return
         kept = sorted(np.random.default_rng(0).permutation(len(train))[:assets])
@@ -71,7 +71,7 @@ def matcher(
                 show(record, f"{state}, {cut}% cut away: {cells}", as_json)
 
 
-def _stored(path: Path, device: str | None) -> "ShapeMatcher":
+def stored_networks(path: Path, device: str | None) -> "ShapeMatcher":
     from ..library import Library
 
     if networks := Library(path, device).matcher().networks:
