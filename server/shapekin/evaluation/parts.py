@@ -5,9 +5,9 @@ the rest are segmented. No other label reaches a prediction.
 """
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from ..files import find_shape_files, read_labels, read_shape
 from ..geometry.sampling import element_areas
 from ..library.library import Library, Method
 from ..wire.errors import InputError
-from ..wire.results import Progress
+from ..wire.results import Progress, Segmentation
 from ..wire.shape import UNKNOWN, Labels, Shape
+from .disturbances import Disturbance, disturbed
 from .metrics import part_iou
 
 Case = tuple[Shape, Labels]
@@ -26,29 +27,53 @@ Case = tuple[Shape, Labels]
 
 @dataclass(frozen=True)
 class PartScores:
-    """Means over shapes, in percent. Polygons count by area."""
-
+    examples: int
+    method: Method
+    disturbance: Disturbance
     accuracy: float
     miou: float
     confidence: float
+    """These three are means over shapes, in percent. Polygons count by area."""
+    poor_fits: int
     shapes: int
 
 
 def score_parts(
     folder: Path,
-    examples: int = 10,
+    counts: Sequence[int] = (10,),
     methods: Sequence[Method] = ("combined", "prototype"),
-    *,
-    progress: Callable[[Progress], None] | None = None,
+    disturbances: Sequence[Disturbance] = ("none",),
+    every: int = 1,
+    progress: Callable[[Progress], None] = lambda _: None,
     **training: Any,
-) -> dict[Method, PartScores]:
-    """The scores of each method with the same examples. `training` goes to `Library.train`."""
-    cases = labelled_shapes(folder)
-    if not 0 < examples < len(cases):
+) -> list[PartScores]:
+    """A row for each count of examples, method and disturbance, all from one `Library.train`."""
+    cases = {shape.source: (shape, labels) for shape, labels in labelled_shapes(folder)}
+    if not all(0 < count < len(cases) for count in counts):
         raise InputError(f"{folder} has {len(cases)} shapes. Teach at least one, but not all.")
-    with trained_on(cases, progress=progress, **training) as library:
-        rest = teach_suggested(library, cases, examples)
-        return {method: score_library(library, rest, method, progress) for method in methods}
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        shapes, path = [shape for shape, _ in cases.values()], Path(scratch) / "scored.shapekin"
+        library = Library.train(shapes, path, progress=progress, **training)
+        for count in counts:
+            taught = library.suggest(count)
+            for source in taught:
+                library.teach(*cases[source])
+            rest = [case for source, case in cases.items() if source not in taught][::every]
+            for method, disturbance in product(methods, disturbances):
+                scores = []
+                for done, (shape, truth) in enumerate(rest, 1):
+                    found = library.segment(disturbed(shape, disturbance, done), method)
+                    scores.append(_scores(shape, truth, found))
+                    progress(Progress(f"Segmenting ({method})", done, len(rest)))
+                accuracy, miou, confidence, _ = (100 * np.mean(scores, axis=0)).tolist()
+                counted = sum(bool(each[-1]) for each in scores), len(scores)
+                rows.append(
+                    PartScores(count, method, disturbance, accuracy, miou, confidence, *counted)
+                )
+            for source in taught:
+                library.forget(source)
+    return rows
 
 
 def labelled_shapes(folder: Path) -> list[Case]:
@@ -61,39 +86,11 @@ def labelled_shapes(folder: Path) -> list[Case]:
     ]
 
 
-@contextmanager
-def trained_on(cases: Sequence[Case], **training: Any) -> Iterator[Library]:
-    with tempfile.TemporaryDirectory() as scratch:
-        shapes = [shape for shape, _ in cases]
-        yield Library.train(shapes, Path(scratch) / "scored.shapekin", **training)
-
-
-def teach_suggested(library: Library, cases: Sequence[Case], count: int) -> list[Case]:
-    """Teach what one call of `suggest` names, and return the other shapes."""
-    by_source = {shape.source: (shape, labels) for shape, labels in cases}
-    for source in library.suggest(count):
-        library.teach(*by_source.pop(source))
-    return list(by_source.values())
-
-
-def score_library(
-    library: Library,
-    cases: Sequence[Case],
-    method: Method = "combined",
-    progress: Callable[[Progress], None] | None = None,
-) -> PartScores:
-    rows = []
-    for done, (shape, truth) in enumerate(cases, 1):
-        found = library.segment(shape, method)
-        predicted = found.labels.renumbered(truth.names)
-        weights = element_areas(shape) * (truth.indices != UNKNOWN)
-        if weights.any():
-            accuracy = np.average(predicted == truth.indices, weights=weights)
-            iou = part_iou(truth.indices, predicted, weights, len(truth.names))
-            rows.append((accuracy, iou, found.confidence))
-        if progress:
-            progress(Progress(f"Segmenting ({method})", done, len(cases)))
-    if not rows:
-        raise InputError("None of the shapes to be scored has labels. Give each a .seg file.")
-    accuracy, miou, confidence = (100 * np.mean(rows, axis=0)).tolist()
-    return PartScores(accuracy, miou, confidence, len(rows))
+def _scores(shape: Shape, truth: Labels, found: Segmentation) -> tuple[float, float, float, bool]:
+    predicted = found.labels.renumbered(truth.names)
+    weights = element_areas(shape) * (truth.indices != UNKNOWN)
+    if not weights.any():
+        raise InputError(f"{shape.source} has nothing labelled. Label it, or take it out.")
+    accuracy = float(np.average(predicted == truth.indices, weights=weights))
+    iou = part_iou(truth.indices, predicted, weights, len(truth.names))
+    return accuracy, iou, found.confidence, found.poor_fit

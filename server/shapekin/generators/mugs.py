@@ -1,4 +1,4 @@
-"""Mugs, cups and goblets: a hollow body, with up to two handles."""
+"""Mugs, cups and goblets: a hollow body, with up to two handles and perhaps a stem."""
 
 import numpy as np
 
@@ -22,17 +22,16 @@ def mug(dice: Dice) -> Parts:
     profile = bezier(np.array([radii, heights]).T, 12) * (radius, height)
     wall = radius * dice.uniform(0.06, 0.16)
 
-    body = [_vessel(profile, wall)]
-    stemmed = style == "bowl" and dice.chance(0.3)
-    if stemmed:
-        body.append(_stem(radius * base, height * dice.uniform(0.3, 1), wall))
+    body, stem = [_vessel(profile, wall)], []
+    if style == "bowl" and dice.chance(0.45):
+        stem.append(_stem(radius * base, height * dice.uniform(0.4, 1.3), wall))
     elif style == "bowl" or dice.chance(0.2):
         ring = ellipse(2 * profile[0, 0], sides=32)
         body.append(lathe(ring, (1, 0.92, 0.92), (-wall * 1.2, 0, wall / 2)))
 
-    count = dice.pick({0: 3, 1: 1, 2: 1} if stemmed else {0: 1, 1: 8, 2: 0.6})
+    count = dice.pick({0: 5, 1: 1, 2: 1} if stem else {0: 1, 1: 8, 2: 0.6})
     handles = both_sides([_handle(dice, profile, wall)])[:count]
-    return {"body": body, "handle": handles}
+    return {"body": body, "handle": handles, "stem": stem}
 
 
 def _vessel(profile: np.ndarray, wall: float) -> Solid:

@@ -1,4 +1,4 @@
-"""The chair's relatives: stools, benches, bar chairs, high backs, armchairs and chunky game props."""
+"""The chair's relatives: stools, benches, bar chairs, high backs, armchairs and game props."""
 
 from . import supports
 from .chairs import Style, build_chair

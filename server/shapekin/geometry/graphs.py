@@ -104,3 +104,48 @@ def diffuse(
         system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
     )
     return factors.solve(masses[:, None] * values.astype(np.float64))
+
+
+def sweep(
+    adjacency: Adjacency, heights: np.ndarray, values: np.ndarray, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of (N, C) `values` over the pieces that appear as the graph is uncovered from the top.
+
+    Gives (N, C) for the piece that each node has just joined, and (N, C) for its branch: that piece
+    when it first meets another. The first column is a size, and pieces up to `least` don't count.
+    """
+    order = np.argsort(-heights, kind="stable")
+    sums = np.array(values, np.float64, order="C")
+    return sums, sums[_sweep(*adjacency[:2], order, sums, least)]
+
+
+@njit(nogil=True, cache=True)
+def _sweep(
+    starts: np.ndarray, neighbours: np.ndarray, order: np.ndarray, sums: np.ndarray, least: float
+) -> np.ndarray:
+    """Accumulates `sums` in place, and gives the (N,) last node of each node's branch."""
+    count, columns = sums.shape
+    roots, parents, forks = np.full(count, -1), np.full(count, -1), np.zeros(count, np.bool_)
+    for node in order:
+        roots[node] = node
+        largest = second = 0.0
+        for slot in range(starts[node], starts[node + 1]):
+            other = neighbours[slot]
+            if roots[other] < 0:
+                continue
+            while roots[other] != other:
+                roots[other] = roots[roots[other]]
+                other = roots[other]
+            if other != node:
+                roots[other] = parents[other] = node
+                second = max(second, min(largest, sums[other, 0]))
+                largest = max(largest, sums[other, 0])
+                for column in range(columns):
+                    sums[node, column] += sums[other, column]
+        forks[node] = second > least
+    ends = np.arange(count)
+    for node in order[::-1]:
+        parent = parents[node]
+        if parent >= 0 and not (forks[parent] and sums[node, 0] > least):
+            ends[node] = ends[parent]
+    return ends

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..geometry.sampling import element_areas
 from ..linear.space import warped
-from ..parts.answers import WHOLE
+from ..parts.answers import WHOLE, spots_of
 from ..parts.fingerprints import fingerprint, same_shape
 from ..parts.segmenter import find_parts, resemblance, target_of
 from ..parts.transfer import labels_from_votes, prototype_votes, transfer, vertex_weights
@@ -49,18 +49,21 @@ class Labelling:
 
     def _combined(self, shape: Shape) -> Segmentation:
         target = target_of(shape)
-        (parts, wholeness, _), confidence = find_parts(shape, target, self._lessons, self._names)
+        found, confidence = find_parts(shape, target, self._lessons, self._names)
         fit = resemblance(target, self._lessons)
-        del target  # as large as the mesh
         if (taught := self._as_taught(shape)) is not None:
             known = taught != UNKNOWN
-            parts, wholeness = np.where(known, taught, parts), np.where(known, 1, wholeness)
+            found = found._replace(
+                parts=np.where(known, taught, found.parts),
+                wholeness=np.where(known, 1, found.wholeness),
+            )
             confidence += (1 - confidence) * float(np.average(known, weights=element_areas(shape)))
+        spots = spots_of(shape, target.surface, found)
+        del target  # as large as the mesh
         prototype = self._trained.space.locate(shape).prototype if self._trained else None
-        labels, straddling = Labels(self._names, parts), np.flatnonzero(wholeness < WHOLE)
-        return Segmentation(
-            labels, vertex_weights(shape, labels), confidence, straddling, prototype, fit
-        )
+        labels = Labels(self._names, found.parts)
+        weights, straddling = vertex_weights(shape, labels), np.flatnonzero(found.wholeness < WHOLE)
+        return Segmentation(labels, weights, confidence, straddling, prototype, fit, spots)
 
     def _as_taught(self, shape: Shape) -> np.ndarray | None:
         """(P,) the artist's own labels, if the shape is an example or a copy of one."""

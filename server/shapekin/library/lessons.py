@@ -10,7 +10,7 @@ from ..parts.fingerprints import fingerprint
 from ..wire.shape import Labels
 from .store import Arrays, Store, StoredExample
 
-DESCRIPTION_VERSION = 1
+DESCRIPTION_VERSION = 2
 """Raise this when what is worked out about a shape changes, so that libraries do it again."""
 
 _MOST_IN_MEMORY = 64

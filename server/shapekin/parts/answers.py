@@ -3,15 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..geometry.sampling import triangle_areas
+from ..wire.results import Spots
 from ..wire.shape import Shape
 from .borders import label_cells, label_patches
 from .surface import Surface
 
 WHOLE = 0.75
 """A polygon straddles two parts if less than this share of it lies in one."""
+_PURE = 0.97
 
 
 class Answer(NamedTuple):
@@ -21,6 +24,8 @@ class Answer(NamedTuple):
     """(P,) the share of each element that lies in its part."""
     support: float
     """The mean chance of the parts that were chosen, by area."""
+    cell_parts: np.ndarray
+    """(C,)."""
 
 
 def answer(shape: Shape, surface: Surface, chances: np.ndarray) -> Answer:
@@ -30,7 +35,7 @@ def answer(shape: Shape, surface: Surface, chances: np.ndarray) -> Answer:
     if shape.is_cloud:
         settled = chances + 0.3 * np.eye(chances.shape[1], dtype=np.float32)[patch_parts]
         parts = at_points(surface.cells.centres, surface.patches.centres, settled).argmax(axis=1)
-        return Answer(parts, np.ones(len(parts)), support)
+        return Answer(parts, np.ones(len(parts)), support, parts)
 
     cell_parts = label_cells(surface, chances, patch_parts)
     parts, shares = majorities(
@@ -42,7 +47,25 @@ def answer(shape: Shape, surface: Surface, chances: np.ndarray) -> Answer:
     winners = majorities(polygons, parts, areas * shares, shape.element_count)[0]
     inside = np.where(parts == winners[polygons], shares, 1 - shares)
     wholeness = np.bincount(polygons, inside * areas) / np.bincount(polygons, areas)
-    return Answer(winners, wholeness, support)
+    return Answer(winners, wholeness, support, cell_parts)
+
+
+def spots_of(shape: Shape, surface: Surface, found: Answer) -> Spots | None:
+    """The cells of the polygons that hold more than one part."""
+    if not (mixed := found.wholeness < _PURE).any():
+        return None
+    triangles = np.flatnonzero(mixed[shape.triangle_polygons])
+    count = len(surface.parents)
+    children = sparse.csr_matrix(
+        (np.ones(count, bool), (surface.parents, np.arange(count))), (len(shape.triangles), count)
+    )
+    rows, cells = children[surface.stand_ins[triangles]].nonzero()
+    return Spots(
+        surface.frame.outward(surface.cells.centres[cells].astype(np.float64)),
+        shape.triangle_polygons[triangles[rows]],
+        found.cell_parts[cells].astype(np.int32),
+        surface.cells.areas[cells].astype(np.float32),
+    )
 
 
 def at_points(points: np.ndarray, centres: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from ..geometry.graphs import adjacency_of, diffuse, group_sums
 from .surface import Surface
 from .tiles import Tiles, grow_patches
 
-SMOOTHNESS = 0.03
+SMOOTHNESS = 0.06
 """What a border costs over flat ground, against the evidence, on a shape of unit area."""
 VALLEY_ANGLE = 0.3
 RIDGE_ANGLE = 3.0

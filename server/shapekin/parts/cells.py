@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..geometry import welding
+from ..geometry.frames import Frame
 from ..geometry.graphs import Adjacency, adjacency_of, components
 from ..geometry.rays import bounds
 from ..geometry.sampling import triangle_areas
@@ -45,6 +46,7 @@ class Cells:
     """(C,) the shape's triangle, or point, that each cell came from."""
     stand_ins: np.ndarray
     """(T,) the triangle whose cells answer for each: itself, unless it is doubled or collapsed."""
+    frame: Frame
 
     @property
     def is_cloud(self) -> bool:
@@ -52,9 +54,9 @@ class Cells:
 
 
 def cells_of(shape: Shape) -> Cells:
-    vertices = _normalised(shape)
+    vertices, frame = _normalised(shape)
     if shape.is_cloud:
-        return _point_cells(vertices)
+        return _point_cells(vertices, frame)
     welded = welding.weld(vertices)
     triangles = welding.sorted_corners(welded[shape.triangles])
     stand_ins = _stand_ins(shape, vertices, triangles)
@@ -78,23 +80,26 @@ def cells_of(shape: Shape) -> Cells:
     if len(shape.sharp_edges):
         lengths[_marked(shape, welded, parents[edges.triangles])] *= _MARKED_SHARP
     tiles = Tiles(centres, normals * signs[:, None], areas, edges.triangles, lengths)
-    return Cells(tiles, adjacency, sheets, materials, vertices, corners, parents, stand_ins)
+    return Cells(tiles, adjacency, sheets, materials, vertices, corners, parents, stand_ins, frame)
 
 
-def _normalised(shape: Shape) -> np.ndarray:
+def _normalised(shape: Shape) -> tuple[np.ndarray, Frame]:
     """(V, 3) float32. Vertices count by the area around them, so strays don't count at all."""
     low, high = bounds(shape.vertices)
-    vertices = (shape.vertices - (low + high) / 2) / ((high - low).max() or 1.0)
+    middle, size = (low + high) / 2, (high - low).max() or 1.0
+    vertices = (shape.vertices - middle) / size
     if shape.is_cloud:
         weights = np.ones(len(vertices))
     else:
         areas = triangle_areas(Shape(vertices, shape.triangles, source=shape.source))
         weights = np.bincount(shape.triangles.ravel(), areas.repeat(3), len(vertices))
     if weights.any():
-        vertices -= weights @ vertices / weights.sum()
+        centre = weights @ vertices / weights.sum()
+        vertices -= centre
         radius = np.sqrt(weights @ np.einsum("vx,vx->v", vertices, vertices) / weights.sum())
         if radius > 0:
-            return (vertices / radius).clip(-1e6, 1e6).astype(np.float32)
+            frame = Frame(middle + size * centre, size * radius)
+            return (vertices / radius).clip(-1e6, 1e6).astype(np.float32), frame
     raise _no_surface(shape)
 
 
@@ -102,12 +107,12 @@ def _no_surface(shape: Shape) -> InputError:
     return InputError(f"{shape.source} has no measurable surface. Check its faces and its scale.")
 
 
-def _point_cells(points: np.ndarray) -> Cells:
+def _point_cells(points: np.ndarray, frame: Frame) -> Cells:
     count = len(points)
     links, numbers = np.empty((0, 2), np.int32), np.arange(count, dtype=np.int32)
     tiles = Tiles(points, np.zeros_like(points), np.full(count, 1 / count), links, np.empty(0))
     adjacency, corners = adjacency_of(links, count), np.empty((0, 3), np.int32)
-    return Cells(tiles, adjacency, numbers, 0 * numbers, points, corners, numbers, numbers)
+    return Cells(tiles, adjacency, numbers, 0 * numbers, points, corners, numbers, numbers, frame)
 
 
 def _stand_ins(shape: Shape, vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:

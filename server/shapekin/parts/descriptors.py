@@ -4,11 +4,12 @@ Letters: N patches, K landmarks. Lengths are in the shape's mean radius unless i
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from ..geometry.graphs import link_matrix
+from ..geometry.graphs import adjacency_of, link_matrix, sweep
 from ..geometry.orientation import outline_of
 from ..geometry.sampling import spread_order
 from .borders import border_costs, spacing_of, spread
@@ -19,6 +20,9 @@ _LANDMARKS = 64
 _CHART_LANDMARKS = 24
 _BALLS = {"near": 0.25, "mid": 0.5, "far": 1.0}
 _WHITENING = 0.25
+
+LEAST_BRANCH = 0.006
+"""A bump with less than this share of the area is no limb."""
 
 # The traits by which patches of different shapes are matched, each with its usual deviation.
 _KEYS = {
@@ -41,7 +45,7 @@ _KEYS = {
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """All float32 but `order`."""
+    """All float32 but `order` and `links`."""
 
     points: np.ndarray
     """(N, 3) the patches' centres."""
@@ -49,6 +53,8 @@ class Description:
     """(N,) of the area."""
     order: np.ndarray
     """(N,) patches, so that every prefix covers the shape evenly."""
+    links: np.ndarray
+    """(E, 2) patches that touch."""
     evened: np.ndarray
     """(N, 3) the points with the shape's proportions partly evened out, for matching."""
     chart: np.ndarray
@@ -65,6 +71,22 @@ class Description:
     """(B, N, 3) vectors. The first is the normal."""
     spreads: np.ndarray
     """(C, N, 9) second moments."""
+
+    @cached_property
+    def asymmetries(self) -> np.ndarray:
+        """(3,) how poorly the best axis mirrors the shape: as it is given, and on its `axes`."""
+        errors = []
+        for frame in (np.eye(3), *self.axes):
+            points = self.points @ frame.T
+            mirrored = points[self.head(128)] * (1 - 2 * np.eye(3))[:, None]
+            errors.append(squared_gaps(mirrored, points).min(axis=2).mean(axis=1).min())
+        return np.array(errors)
+
+    @property
+    def is_square(self) -> bool:
+        """Whether it seems to have been set along the axes on purpose."""
+        on_axes = (np.abs(self.axes).max(axis=(1, 2)) > 0.9997).any()
+        return bool(on_axes or self.asymmetries[0] <= 1.4 * self.asymmetries.min())
 
     def head(self, count: int) -> np.ndarray:
         """Exactly `count` patches that cover the shape evenly."""
@@ -107,9 +129,8 @@ def describe(surface: Surface) -> Description:
         "directions": found.directions,
         "spreads": found.spreads,
     }
-    return Description(
-        order=order, **{name: np.ascontiguousarray(a, np.float32) for name, a in arrays.items()}
-    )
+    compact = {name: np.ascontiguousarray(a, np.float32) for name, a in arrays.items()}
+    return Description(order=order, links=patches.links, **compact)
 
 
 def ranks(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -176,7 +197,31 @@ def _by_walking(
     middle = np.average(points, axis=0, weights=np.exp(-above_least / 0.03) * shares + 1e-30)
     found.places.append(tips @ points[landmarks])
     found.directions += [unit(found.places[-1] - points), points - middle]
+    core = np.exp(-above_least[landmarks] / 0.03) * weights + 1e-30
+    traits["way out"] = walks @ core / core.sum()
+    for name in ("remoteness", "way out"):
+        _by_limbs(found, name, patches, shares)
     return walks
+
+
+def _by_limbs(found: _Measures, name: str, patches: Tiles, shares: np.ndarray) -> None:
+    """What lies beyond each patch, and the limb that it is on, as the trait `name` rises."""
+    points, heights, girths = patches.centres, found.traits[name], found.traits["girth"]
+    values = np.column_stack([np.ones(len(points)), points, dots(points, points), heights, girths])
+    adjacency = adjacency_of(patches.links, len(patches))
+    pieces = sweep(adjacency, heights, values * (shares[:, None] + 1e-7), LEAST_BRANCH)
+    for piece, sums in zip((f"beyond by {name}", f"limb by {name}"), pieces, strict=True):
+        means = sums / sums[:, :1]
+        centres, (squares, height, girth) = means[:, 1:4], means[:, 4:].T
+        found.places.append(centres)
+        found.traits |= {
+            f"{piece} area": np.log(sums[:, 0]),
+            f"{piece} size": np.sqrt((squares - dots(centres, centres)).clip(0)),
+            f"{piece} height": height,
+            f"{piece} rise": height - heights,
+            f"{piece} girth": girth,
+            f"{piece} swelling": girths - girth,
+        }
 
 
 def _moments(patches: Tiles) -> np.ndarray:

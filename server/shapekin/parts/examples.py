@@ -15,7 +15,9 @@ KEY_WEIGHT = 0.45
 PART_WEIGHT = 0.5
 GIST_PATCHES = 128
 
-_SIDE_IN_NAME = re.compile(r"(?i:left|right)|(?:^|[\W_])[LRlr](?:$|[\W_])")
+_SIDE_IN_NAME = re.compile(  # hand.L, frontLeft and "right arm", but not "upright"
+    r"Left|Right|(?:^|[\W\d_])(?i:left|right|[lr](?:$|[\W\d_]))"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Example:
             names = tuple(dict.fromkeys(self.names + other.names))
             own, theirs = (each.tagged(names, 0.7 * KEY_WEIGHT) for each in (self, other))
             mirrors = not (self.sided or other.sided)
-            self._turns[other.stamp] = find_turn([own], theirs, mirrors=mirrors).matrix
+            self._turns[other.stamp] = find_turn(own, theirs, mirrors=mirrors).matrix
         return self._turns[other.stamp]
 
 
@@ -104,7 +106,7 @@ def labelled_arrays(
         if part not in parts:  # smaller than a patch, but the artist wants it found
             parts[areas[:, part].argmax()] = part
     sided = any(map(_SIDE_IN_NAME.search, names)) or _swaps_in_mirror(description, parts)
-    return vars(description) | {
+    return {each.name: getattr(description, each.name) for each in fields(Description)} | {
         "parts": parts.astype(np.int32),
         "support": np.where(parts == UNKNOWN, 0, areas[np.arange(len(parts)), parts]),
         "frame": _natural_frame(description),
@@ -121,19 +123,14 @@ def example_from(stamp: str, names: tuple[str, ...], arrays: dict[str, np.ndarra
 def _natural_frame(description: Description) -> np.ndarray:
     """Of the given axes and those that the shape proposes, the ones that mirror it best."""
     frames = np.concatenate([np.eye(3)[None], description.axes])
-    errors = []
-    for frame in frames:
-        points = description.points @ frame.T
-        mirrored = points[description.head(128)] * (1 - 2 * np.eye(3))[:, None]
-        errors.append(squared_gaps(mirrored, points).min(axis=2).mean(axis=1).min())
-    return frames[np.argmin(np.multiply(errors, [1.0, 1.1, 1.2]))]
+    return frames[np.argmin(description.asymmetries * [1.0, 1.1, 1.2])]
 
 
 def _swaps_in_mirror(description: Description, parts: np.ndarray) -> bool:
     """Whether some part lies mostly on another when the shape is matched to its mirror image."""
     own = tagged(description)
     inverted = own._replace(turn=-np.eye(3))
-    turn = find_turn([inverted], own, mirrors=False).matrix
+    turn = find_turn(inverted, own, mirrors=False).matrix
     (warped,), _ = warp([own._replace(turn=-turn)], own)
     partners = parts[squared_gaps(warped, own.points()).argmin(axis=1)]
     count = parts.max() + 1

@@ -8,16 +8,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numba import njit
 
 from ..geometry.orientation import CUBE_TURNS
+from ..geometry.registration import nearest_rotation, solve_ridge
 from .descriptors import Description
 from .tiles import dots, squared_gaps
 
 GIVEN_FAVOUR = 1.6
 """How much better than the given orientation another must fit, to be believed."""
 MIRROR_HANDICAP = 1.1
-FINALISTS = 6
+FINALISTS = 8
 STIFFNESS = 0.3
 """What moving a patch costs, against missing the target by as much."""
 WIDTHS = (1.0, 0.6, 0.4, 0.25, 0.15)
@@ -42,6 +44,13 @@ class Turn(NamedTuple):
     cost: float
 
 
+class Turns(NamedTuple):
+    matrices: np.ndarray
+    """(R, 3, 3)."""
+    costs: np.ndarray
+    """(R,) with no bending."""
+
+
 class _Problem(NamedTuple):
     points: np.ndarray  # (K, M, 3)
     charts: list[np.ndarray]  # K of (M, D)
@@ -49,11 +58,23 @@ class _Problem(NamedTuple):
     penalties: np.ndarray  # (K, M, M)
 
 
-def find_turn(examples: Sequence[Tagged], target: Tagged, *, mirrors: bool) -> Turn:
-    """The turn from the frame that the examples share to the target's. The likest come first.
+def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> Turn:
+    """The turn that lets one shape be bent onto another most cheaply."""
+    turns = likely_turns([example], target, np.eye(3), mirrors=mirrors).matrices
+    costs = bending_costs([example], target, turns)
+    handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
+    square = example.description.is_square and target.description.is_square
+    handicaps[0] = 1 / (GIVEN_FAVOUR if square else MIRROR_HANDICAP)
+    return Turn(turns[(costs * handicaps).argmin()], float(costs.min()))
 
-    Every pairing of the two shapes' own axes gets a few rigid steps. The best few are judged after
-    bending, beside no turn at all, which is favoured.
+
+def likely_turns(
+    examples: Sequence[Tagged], target: Tagged, given: np.ndarray, *, mirrors: bool
+) -> Turns:
+    """The (3, 3) given turn and a few others, from the examples' shared frame to the target's.
+
+    Every pairing of the two shapes' own axes gets a few rigid steps, and the best get more. The
+    likest examples come first.
     """
     own_axes = examples[0].description.axes @ examples[0].turn.T
     turns = np.concatenate(
@@ -65,14 +86,19 @@ def find_turn(examples: Sequence[Tagged], target: Tagged, *, mirrors: bool) -> T
     turns, costs = _settle(_problem(examples[:3], target, 64), turns, 3)
     turns = turns[_distinct(turns, np.argsort(np.log(costs + 1e-6).mean(axis=0)), FINALISTS)]
     problem = _problem(examples[:5], target, 128)
-    turns = np.concatenate([np.eye(3)[None], _settle(problem, turns, 4)[0]])
-    costs = _bend(problem, turns, (0.8, 0.4), 2)[1]
-    # The closer half decides: the rest may be of another kind.
-    costs = np.sort(costs, axis=0)[: len(costs) // 2 + 1].mean(axis=0)
-    handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
-    handicaps[0] = 1 / GIVEN_FAVOUR
-    best = ((costs + 1e-3) * handicaps).argmin()
-    return Turn(turns[best], float(costs.min()))
+    turns, costs = _settle(problem, np.concatenate([given[None], turns]), 4)
+    turns[0] = given
+    return Turns(turns, _closer_half(costs))
+
+
+def bending_costs(examples: Sequence[Tagged], target: Tagged, turns: np.ndarray) -> np.ndarray:
+    """(R,) what it costs to bend the examples onto the target after each of (R, 3, 3) turns."""
+    return _closer_half(_bend(_problem(examples[:5], target, 128), turns, (0.8, 0.4), 2)[1])
+
+
+def _closer_half(costs: np.ndarray) -> np.ndarray:
+    """(R,) from (K, R). The other half of the examples may be of another kind."""
+    return np.sort(costs, axis=0)[: len(costs) // 2 + 1].mean(axis=0) + 1e-3
 
 
 def warp(examples: Sequence[Tagged], target: Tagged) -> tuple[list[np.ndarray], np.ndarray]:
@@ -114,7 +140,7 @@ def _settle(problem: _Problem, turns: np.ndarray, steps: int) -> tuple[np.ndarra
     """Rigid steps from (R, 3, 3) turns, which all examples share. Also gives (K, R) costs."""
     points = problem.points[:, None]
     shifts = np.zeros((1, 1, 1, 3), np.float32)
-    handedness = np.sign(np.linalg.det(turns))
+    handedness = np.sign(np.linalg.det(turns))[:, None, None]
     for _ in range(steps):
         moved = points @ turns.swapaxes(1, 2).astype(np.float32) + shifts
         pulls, costs = _pull(moved, problem.target, problem.penalties)
@@ -122,9 +148,7 @@ def _settle(problem: _Problem, turns: np.ndarray, steps: int) -> tuple[np.ndarra
         moments = pulls.swapaxes(2, 3) @ points  # (K, R, 4, 3)
         goal, centre = totals[..., :3] / totals[..., 3:], moments[:, :, 3:] / totals[..., 3:]
         covariance = (moments[:, :, :3] - goal.swapaxes(2, 3) * moments[:, :, 3:]).sum(axis=0)
-        left, _, right = np.linalg.svd(covariance)
-        left[:, :, 2] *= (np.sign(np.linalg.det(left @ right)) * handedness)[:, None]
-        turns = left @ right
+        turns = handedness * nearest_rotation(torch.from_numpy(handedness * covariance)).numpy()
         shifts = goal - centre @ turns.swapaxes(1, 2)
     return turns, costs
 
@@ -138,12 +162,12 @@ def _bend(
     """
     moved = rest = problem.points[:, None] @ turns.swapaxes(1, 2).astype(np.float32)
     lifted = np.concatenate([rest, np.ones_like(rest[..., :1])], axis=-1)
-    ridge = np.diag([1, 1, 1, 0]).astype(np.float32) * np.float32(0.1 * rest.shape[2])
+    ridge = torch.tensor([1, 1, 1, 0]) * (0.1 * rest.shape[2])
     for _ in range(2):
         pulls = _pull(moved, problem.target, problem.penalties)[0]
-        normal = (lifted * pulls[..., 3:]).swapaxes(2, 3) @ lifted + ridge
-        misses = lifted.swapaxes(2, 3) @ (pulls[..., :3] - pulls[..., 3:] * rest)
-        moved = rest + lifted @ np.linalg.solve(normal, misses)
+        springs = (lifted, pulls[..., 3:], pulls[..., :3] / pulls[..., 3:] - rest)
+        features, weights, misses = map(torch.from_numpy, springs)
+        moved = rest + lifted @ solve_ridge(features, weights, misses, ridge).numpy()
     gaps = np.stack([squared_gaps(chart, chart) for chart in problem.charts])[:, None]
     for width in widths:
         kernel = _kernel(gaps, width)

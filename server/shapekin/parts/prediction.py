@@ -1,39 +1,39 @@
 """The chance of each part at each patch of a target, from a few examples.
 
 1. A forest guesses the parts from traits that no pose changes.
-2. With that guess as a guide, the examples are turned and bent onto the target.
-3. A second forest sees the traits, the measures that need a common frame, and where each patch of
-   the examples landed. The nearest landed patches vote as well.
+2. With that guess as a guide, the target is turned to stand as the examples do.
+3. The examples are bent onto it, and their nearest patches vote.
+4. A second forest sees the traits and the measures that need a common frame.
+5. The two opinions are multiplied, and nudged towards the sizes that the parts usually have.
 
-Letters: N patches, L parts, F features, K examples.
+Letters: N patches, L parts, F features, K examples, R turns.
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..wire.shape import UNKNOWN
-from .descriptors import Description, ranks
+from .descriptors import Description
+from .drills import Drills, drills_from
 from .examples import Example, tagged
 from .forest import classify
-from .matching import Tagged, find_turn, warp
-from .tiles import dots, squared_gaps
+from .matching import SAME_TURN, Tagged, bending_costs, likely_turns, warp
+from .placement import features
+from .proportions import with_usual_shares
+from .tiles import squared_gaps
 
-TREES = 96
-GUESS_TREES = 24
-ROWS = 6000
-BALANCE = 0.7
-"""0 draws rows by area, and 1 draws as many of a small part as of a large one."""
+TREES, ROWS = 80, 8000
+GUESS_TREES, GUESS_ROWS = 24, 3000
 SHARPNESS = 2.0
 """How fast an example's say falls with its cost."""
-VOTE_SHARE = 0.15
-WARP_KEY_WEIGHT = 0.55
-NORMAL_WEIGHT = 0.2
-VARIETY = 1.0
-BLUR = 0.2
-"""Noise in the rows: this much of how a part differs between examples, and of all deviation."""
+VOTE_POWER = 0.25
+WARP_KEY_WEIGHT = 0.15
+"""Low, so that the votes depend on place and are not the forest's opinion once more."""
+NORMAL_WEIGHT = 0.25
+HABIT = 0.35
+"""What it counts in the given pose's favour that all the examples were given in one pose."""
 
 
 class Prediction(NamedTuple):
@@ -45,113 +45,85 @@ class Prediction(NamedTuple):
 
 def predict(target: Description, examples: Sequence[Example], names: tuple[str, ...]) -> Prediction:
     """`examples` come likest first, and `names` holds all their parts."""
-    parts = [example.parts_in(names) for example in examples]
-    traits = [example.description.traits for example in examples]
-    lessons = _lessons(examples, parts, traits, np.ones(len(examples)), ROWS // 2)
-    guess = classify(*lessons, target.traits, len(names), GUESS_TREES)
-
     anchor = examples[0]
+    parts = [example.parts_in(names) for example in examples]
+    supports = [example.support for example in examples]
     turns = [anchor.frame @ example.turn_to(anchor) for example in examples]
-    frame = anchor.frame @ _turn_from_anchor(target, guess, examples, names).T
-    aim = _with_normals(tagged(target, guess, WARP_KEY_WEIGHT), frame)
-    movers = [
-        _with_normals(example.tagged(names, WARP_KEY_WEIGHT), turn)
-        for example, turn in zip(examples, turns, strict=True)
-    ]
+    tables = [features(each.description, turn) for each, turn in zip(examples, turns, strict=True)]
+
+    drills = drills_from(tables, parts, supports, GUESS_ROWS)
+    traits = drills.rows[: len(target.traits)]
+    guess = classify(traits, drills.parts, target.traits, len(names), GUESS_TREES)
+    frame, table = _stand(target, guess, examples, names, turns, tables, drills)
+
+    aim = _with_normals(target, frame)
+    movers = [_with_normals(e.description, turn) for e, turn in zip(examples, turns, strict=True)]
     landed, costs = warp(movers, aim)
     says = ((costs.min() + 1e-3) / (costs + 1e-3)) ** SHARPNESS
+    weights = [support * say for support, say in zip(supports, says, strict=True)]
+    chances = classify(*drills_from(tables, parts, weights, ROWS), table, len(names), TREES)
+    votes = _votes(aim, movers, landed, parts, says, chances)
 
-    tables = [_features(mover, points) for mover, points in zip(movers, landed, strict=True)]
-    lessons = _lessons(examples, parts, tables, says, ROWS)
-    chances = classify(*lessons, _features(aim, aim.points()), len(names), TREES)
-    votes = 1e-3 * chances
-    wanted = np.hstack([aim.points(), aim.tags])
+    chances = (chances + 0.02) ** (1 - VOTE_POWER) * (votes + 0.04) ** VOTE_POWER
+    chances = with_usual_shares(chances, target.shares, examples, names, says)
+    return Prediction(chances.astype(np.float32), float(costs.min()))
+
+
+def _stand(
+    target: Description,
+    guess: np.ndarray,
+    examples: Sequence[Example],
+    names: tuple[str, ...],
+    turns: Sequence[np.ndarray],
+    tables: Sequence[np.ndarray],
+    drills: Drills,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (3, 3) turn that stands the target as the examples stand, and its (F, N) features."""
+
+    def together(key_weight: float) -> list[Tagged]:
+        pairs = zip(examples[:5], turns, strict=False)
+        return [each.tagged(names, key_weight)._replace(turn=turn) for each, turn in pairs]
+
+    mirrors = not any(example.sided for example in examples)
+    tried = likely_turns(together(0.45), tagged(target, guess), turns[0].T, mirrors=mirrors)
+    bending = bending_costs(together(0.15), tagged(target, 0.6 * guess, 0.15), tried.matrices)
+    costs = 0.3 * np.log(bending) + 0.1 * np.log(tried.costs)
+    if target.is_square:
+        agreeing = [np.trace(turn @ turns[0].T) > SAME_TURN for turn in turns]
+        costs[0] -= HABIT * np.mean(agreeing) ** 3 * len(turns) / (len(turns) + 0.7)
+
+    # The deciding measure is how strange the target's patches look, standing each way.
+    contenders = np.flatnonzero(costs < costs.min() + 0.25)
+    own = [features(target, turn.T) for turn in tried.matrices[contenders]]
+    scales = 1 / (drills.deviations()[:, None] + 1e-3)
+    pairs = zip(examples[:5], tables, strict=False)
+    known = scales * np.hstack([table[:, each.description.head(256)] for each, table in pairs])
+    asked = scales * np.stack([table[:, target.head(128)] for table in own])
+    strangeness = squared_gaps(asked.swapaxes(1, 2), known.T).min(axis=2).mean(axis=1)
+    best = (costs[contenders] + 0.6 * np.log(strangeness + 1e-3)).argmin()
+    return tried.matrices[contenders[best]].T, own[best]
+
+
+def _with_normals(description: Description, turn: np.ndarray) -> Tagged:
+    normals = description.directions[0] @ (NORMAL_WEIGHT * turn.T)
+    tags = np.hstack([WARP_KEY_WEIGHT * description.keys, normals], dtype=np.float32)
+    return Tagged(description, tags, turn)
+
+
+def _votes(
+    aim: Tagged,
+    movers: Sequence[Tagged],
+    landed: Sequence[np.ndarray],
+    parts: Sequence[np.ndarray],
+    says: np.ndarray,
+    fallback: np.ndarray,
+) -> np.ndarray:
+    """(N, L) from each example's nearest landed patch. An unlabelled one votes the fallback."""
+    votes, wanted = np.zeros_like(fallback), np.hstack([aim.points(), aim.tags])
+    ballots = np.eye(fallback.shape[1], dtype=np.float32)
     for mover, points, known, say in zip(movers, landed, parts, says, strict=True):
         gaps = squared_gaps(wanted, np.hstack([points, mover.tags]))
-        nearest = gaps.argmin(axis=1)
-        voted = np.flatnonzero(known[nearest] != UNKNOWN)
-        votes[voted, known[nearest[voted]]] += say / (gaps[voted, nearest[voted]] + 0.01)
-    votes /= votes.sum(axis=1, keepdims=True)
-    return Prediction((1 - VOTE_SHARE) * chances + VOTE_SHARE * votes, float(costs.min()))
-
-
-def _turn_from_anchor(
-    target: Description, guess: np.ndarray, examples: Sequence[Example], names: tuple[str, ...]
-) -> np.ndarray:
-    """(3, 3) from the first example's own frame to the target's."""
-    together = [each.tagged(names)._replace(turn=each.turn_to(examples[0])) for each in examples]
-    mirrors = not any(example.sided for example in examples)
-    return find_turn(together, tagged(target, guess), mirrors=mirrors).matrix
-
-
-def _with_normals(shape: Tagged, turn: np.ndarray) -> Tagged:
-    normals = shape.description.directions[0] @ (NORMAL_WEIGHT * turn.T)
-    return Tagged(shape.description, np.hstack([shape.tags, normals], dtype=np.float32), turn)
-
-
-def _features(shape: Tagged, landed: np.ndarray) -> np.ndarray:
-    """(F, N). A feature that is there several times is tried that much more often."""
-    description, turn = shape.description, shape.turn.astype(np.float32)
-    points = turn @ description.points.T
-    low, high = points.min(axis=1, keepdims=True), points.max(axis=1, keepdims=True)
-    middle, half = (low + high) / 2, (high - low) / 2 + 1e-3
-    boxed = (points - middle) / half
-    places = (turn @ description.places.swapaxes(1, 2) - middle) / half
-    directions = turn @ description.directions.swapaxes(1, 2)
-    along_axes = (turn[:, :, None] * turn[:, None]).reshape(3, 9)
-    return np.vstack(
-        [
-            description.traits,
-            points,
-            *[boxed] * 3,
-            np.abs(boxed),
-            np.sqrt((dots(boxed.T, boxed.T) - np.square(boxed)).clip(0)),
-            [ranks(row, description.shares) for row in points],
-            *places,
-            *np.abs(places),
-            *directions,
-            *(along_axes @ description.spreads.swapaxes(1, 2)),
-            *[landed.T] * 4,
-            *[np.abs(landed.T)] * 2,
-        ],
-        dtype=np.float32,
-    )
-
-
-def _lessons(
-    examples: Sequence[Example],
-    parts: Sequence[np.ndarray],
-    tables: Sequence[np.ndarray],
-    says: np.ndarray,
-    count: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """(F, count) rows drawn from the examples' (F, N) tables, and their (count,) parts.
-
-    Each feature is blurred by as much as the part's mean differs from one example to the next. A
-    forest then leans on what holds for the kind: places for chairs, traits for people in any pose.
-    """
-    labels = np.concatenate(parts).clip(0)
-    owners = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
-    weights = np.concatenate([example.support for example in examples]) * says[owners]
-    weights = weights / (np.bincount(labels, weights)[labels] + 1e-30) ** BALANCE
-    weight_so_far = np.cumsum(weights)
-    drawn = np.searchsorted(weight_so_far, (np.arange(count) + 0.5) / count * weight_so_far[-1])
-    drawn = drawn[np.lexsort((owners[drawn], labels[drawn]))]
-    rows, labels, owners = np.hstack(tables).take(drawn, axis=1), labels[drawn], owners[drawn]
-
-    blur = np.square(BLUR * rows[:, ::8].std(axis=1))
-    noise = _noise(len(rows), count)
-    for part in np.unique(labels):
-        span = slice(*np.searchsorted(labels, [part, part + 1]))
-        _, starts, sizes = np.unique(owners[span], return_index=True, return_counts=True)
-        means = np.add.reduceat(rows[:, span], starts, axis=1) / sizes
-        trust = np.sqrt(sizes) / np.sqrt(sizes).sum()
-        variety = np.square(means - (means @ trust)[:, None]) @ trust
-        deviations = np.sqrt(VARIETY**2 * variety + blur).astype(np.float32)
-        rows[:, span] += deviations[:, None] * noise[:, span]
-    return rows, labels
-
-
-@cache
-def _noise(features: int, count: int) -> np.ndarray:
-    return np.random.default_rng(0).standard_normal((features, count), np.float32)
+        nearest = gaps.argmin(axis=1)[:, None]
+        ballot = np.where(known[nearest] == UNKNOWN, fallback, ballots[known[nearest[:, 0]]])
+        votes += ballot * (say / (np.take_along_axis(gaps, nearest, 1) + 0.01))
+    return votes / votes.sum(axis=1, keepdims=True)

@@ -86,7 +86,7 @@ def find_parts(
 def resemblance(target: Target, lessons: Sequence[Lesson]) -> float:
     """From 1 to 0, how well the closest example can be bent onto the target."""
     cost = min(
-        find_turn([tagged(example.description)], tagged(seen), mirrors=False).cost
+        find_turn(tagged(example.description), tagged(seen), mirrors=False).cost
         for seen, examples in _likest(target, lessons, 3)
         for example in examples
     )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from ..geometry.frames import Frame
 from ..geometry.graphs import adjacency_of, components, diffuse, merge_links
 from ..geometry.rays import ray_lengths
 from ..geometry.sampling import spread_order
@@ -17,6 +18,8 @@ from .cells import Cells, cells_of
 from .tiles import Tiles, dots, grow_patches, norms, squared_gaps, unit
 
 PATCHES = 1000
+CLOUD_PATCHES = 2048
+"""More than a mesh has, since a cloud has no edges along which to refine a border."""
 CONE_ANGLES = np.radians([4, 10, 15, 20, 25, 30, 40, 48, 55, 62, 68, 74])
 """(R,) how far each ray leans from the normal."""
 FAR = 4.0
@@ -36,7 +39,8 @@ class Surface:
     """(C,) each cell's patch."""
     parents: np.ndarray
     stand_ins: np.ndarray
-    """These two lead back to the shape: see `Cells`."""
+    frame: Frame
+    """These three lead back to the shape: see `Cells`."""
     patches: Tiles
     """One connected graph: separate pieces have links too, whose lengths are next to nothing."""
     inward: np.ndarray
@@ -57,9 +61,8 @@ def surface_of(shape: Shape) -> Surface:
     else:
         tiles, inward, outward = _turned_outwards(cells, owners)
         patches = _joined(tiles.merged(owners), patch_pieces)
-    return Surface(
-        tiles, owners, cells.parents, cells.stand_ins, patches, inward, outward, cells.is_cloud
-    )
+    way_back = (cells.parents, cells.stand_ins, cells.frame)
+    return Surface(tiles, owners, *way_back, patches, inward, outward, cells.is_cloud)
 
 
 def cloud_of(surface: Surface, always: ArrayLike = ()) -> tuple[Surface, np.ndarray]:
@@ -99,8 +102,8 @@ def _patches(cells: Cells, loose: np.ndarray) -> np.ndarray:
         points, areas = tiles.centres[loose], tiles.areas[loose].astype(np.float64) + 1e-20
         random = np.random.default_rng(0)
         drawn = np.argsort(random.exponential(size=len(points)) / areas)[: 4 * PATCHES]
-        count = int(np.ceil(PATCHES * areas.sum() / area))
-        seeds = points[drawn[spread_order(points[drawn])[:count]]]
+        count = CLOUD_PATCHES if cells.is_cloud else int(np.ceil(PATCHES * areas.sum() / area))
+        seeds = points[drawn[spread_order(points[drawn], count)]]
         nearest = np.unique(KDTree(seeds).query(points)[1], return_inverse=True)[1]
         owners[loose] = owners.max() + 1 + nearest
     return owners
