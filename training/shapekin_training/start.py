@@ -1,12 +1,13 @@
 """Choosing the shapes that the prototypes start as."""
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
-from scipy.cluster.vq import kmeans, vq
 from scipy.sparse.linalg import eigsh
+from sklearn.cluster import KMeans
 
 from shapekin.kernels import chamfer_scores, nearest
 
@@ -92,11 +93,12 @@ def _graph_clusters(
     shapes = len(descriptors)
     if count == 1 or shapes < 3 * count:
         return [np.arange(shapes)]
-    vectors = _slowest_modes(descriptors, 2 * count, random)
+    vectors, seed = _slowest_modes(descriptors, 2 * count, random), random.integers(2**32)
     # A few near copies make an island of their own. More modes are taken until those are spare.
     for modes in range(count, 2 * count + 1):
         places = vectors[:, :modes] / (np.linalg.norm(vectors[:, :modes], axis=1)[:, None] + 1e-12)
-        numbers = vq(places, kmeans(places, modes, iter=20, seed=random)[0])[0]
+        with warnings.catch_warnings(action="ignore"):  # of copies, which leave clusters empty
+            numbers = KMeans(modes, n_init=20, random_state=seed).fit_predict(places)
         groups = sorted((np.flatnonzero(numbers == n) for n in range(modes)), key=len)[-count:]
         if len(groups[0]) >= _LEAST_CLUSTER * shapes / count:
             break

@@ -23,6 +23,7 @@ _PROBES = np.stack(np.meshgrid(*[np.linspace(-1.1, 1.1, 6)] * 3), axis=-1).resha
 _TURNED_PROBES = KDTree(_PROBES).query(_PROBES @ CUBE_TURNS)[1]  # (24, probes)
 _UNUSUAL = 1.6  # the handicap of a rotation that departs from the habit
 _AXES_STARTS = np.stack([np.eye(3), *Rotation.random(5, random_state=0).as_matrix()])
+_HEADINGS = np.radians(np.arange(15, 360, 15))
 _NEIGHBOURS = 8
 _POLISH_ROUNDS = 5
 _SQUARE_COSINE = np.cos(np.radians(12))
@@ -121,6 +122,8 @@ def search(
     neighbours = most_similar(outline, references, habit, _NEIGHBOURS)
     rotations = candidate_rotations(outline, neighbours[0])
     if habit.up_axis is not None:
+        headings = Rotation.from_rotvec(_HEADINGS[:, None] * np.eye(3)[habit.up_axis])
+        rotations = np.concatenate([rotations, headings.as_matrix()])
         upright = keeps_upright(rotations, habit.up_axis)
         rotations[upright] = _heading_only(rotations[upright], habit.up_axis)
     handicaps = _handicaps(rotations.diagonal(axis1=1, axis2=2), habit, within=1 - 1e-9)

@@ -1,8 +1,8 @@
 """A linear layer and a max-pool as one operation.
 
 Only the point that wins a channel gets that channel's gradient, so the wide (B, N, F) activations
-are never kept, and the backward pass costs N times less than a dense one. On the CPU the forward pass
-also skips the half of its inputs that a ReLU has set to zero.
+are never kept, and the backward pass costs N times less than a dense one. On the CPU the forward
+pass also skips the half of its inputs that a ReLU has set to zero.
 """
 
 from typing import Any
