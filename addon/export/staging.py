@@ -64,7 +64,10 @@ def model_of(captured: Capture, labels: Labels, turn: np.ndarray) -> Model:
 def stage_objects(model: Model, every_piece: bool) -> Names:
     """An empty with a child for each part."""
     parts = model.labels.indices[model.triangle_polygons]
-    nodes = nodes_of(model.vertices, model.triangles, parts, model.labels.names, every_piece)
+    objects = np.arange(len(model.skins)).repeat([len(skin.positions) for skin in model.skins])
+    nodes = nodes_of(
+        model.vertices, model.triangles, parts, model.labels.names, every_piece, objects
+    )
     owners = np.empty(len(model.labels.indices), int)
     for number, node in enumerate(nodes):
         owners[model.triangle_polygons[node.triangles]] = number

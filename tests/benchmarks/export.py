@@ -8,6 +8,7 @@ takes its sliders from the Chairs starter.
 """
 
 import argparse
+import itertools
 import os
 import re
 import sys
@@ -19,9 +20,10 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.build_addon import build
-from tests.benchmarks.addon import dense_chair, longest_hold, slider_tick
-from tests.benchmarks.timing import print_table
+from scripts.build_addon import ROOT, build
+from shapekin.library.starters import starter_path
+from tests.benchmarks.addon import dense_chair, longest_hold
+from tests.benchmarks.timing import print_table, seconds_per_call
 from tests.servers import Server
 
 TAUGHT = ("sedan", "truck")
@@ -109,6 +111,19 @@ def slider_rows(bpy, addon, names, saved):
     )
 
 
+def slider_tick(bpy, obj):
+    """The median milliseconds from a changed value to the evaluated mesh."""
+    bpy.ops.shapekin.randomise_sliders(seed=0)
+    block = obj.data.shape_keys.key_blocks[1]
+    values = itertools.cycle(np.linspace(block.slider_min, block.slider_max, 10))
+
+    def tick():
+        block.value = next(values)
+        bpy.context.view_layer.update()
+
+    return f"{seconds_per_call(tick) * 1000:.1f}"
+
+
 def dense_rows(bpy, addon, vertices):
     from tests.addon import scenes
 
@@ -185,7 +200,7 @@ def main():
         parser.error("--sheets and --chair go together")
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Server(Path(scratch) / "home", starters=bool(arguments.sheets)) as server,
+        Server(Path(scratch) / "home") as server,
         quietly(),
     ):
         os.environ |= {"BLENDER_USER_RESOURCES": scratch, "SHAPEKIN_HOME": str(server.home)}
@@ -204,6 +219,8 @@ def main():
                 *(dense_rows(bpy, addon, arguments.vertices) if arguments.vertices else ()),
             ]
             if arguments.sheets:
+                starter = starter_path("Chairs", ROOT / "build" / "benchmark-home" / "starters")
+                server.add_library("Chairs", starter)
                 render_sheets(bpy, saved, arguments.chair, arguments.sheets)
         finally:
             bpy.ops.preferences.addon_disable(module=scenes.PACKAGE)

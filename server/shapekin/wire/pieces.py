@@ -54,12 +54,14 @@ def nodes_of(
     parts: np.ndarray,
     names: Sequence[str],
     every_piece: bool = False,
+    objects: np.ndarray | int = 0,
 ) -> list[Node]:
     """A node for each of the (T,) parts, the largest first. Wheels come singly, as wheel_1 and on.
 
     A wheel's pivot is the middle of its axle, and any other part's is where it meets the largest.
+    Vertices of different (V,) `objects` don't count as joined, even where they meet.
     """
-    welded = weld(vertices)[triangles]
+    welded = weld(vertices, objects)[triangles]
     areas = np.linalg.norm(area_vectors(vertices, triangles), axis=1)
     order = [part for part in np.argsort(-np.bincount(parts + 1, areas)) - 1 if part in parts]
     main = box_of(vertices, triangles[parts == order[0]])
@@ -83,12 +85,13 @@ def nodes_of(
     return nodes
 
 
-def weld(vertices: np.ndarray) -> np.ndarray:
-    """(V,) for each vertex, one that lies at the same place."""
+def weld(vertices: np.ndarray, objects: np.ndarray | int = 0) -> np.ndarray:
+    """(V,) for each vertex, one that lies at the same place, in the same one of (V,) objects."""
     columns = vertices.T - vertices.T.min(axis=1, keepdims=True)
     # The odd offset keeps round coordinates away from the edges of the bins.
     x, y, z = (columns * (1e5 / (columns.max() or 1)) + 0.382).astype(np.int64)
-    _, firsts, groups = np.unique(x << 40 | y << 20 | z, return_index=True, return_inverse=True)
+    keys = np.asarray(objects, np.int64) % 4096 << 51 | x << 34 | y << 17 | z
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts[groups]
 
 
@@ -107,7 +110,7 @@ def pieces_of(vertices: np.ndarray, welded: np.ndarray) -> list[Piece]:
     # Wheels choose first, so that a stray bit of an arch can't take one in.
     is_round = np.isin(range(len(sizes)), [shell for shell in wheels if wheels[shell]])
     middles, owners, cores = (lows + highs) / 2, np.full(len(sizes), -1), []
-    for core in np.lexsort((-spans, ~is_round)):
+    for core in np.lexsort((-np.where(is_round, sizes, spans), ~is_round)):
         if owners[core] < 0 and len(cores) < _MOST_PIECES:
             gaps = abs(middles - middles.clip(lows[core], highs[core])).max(axis=1)
             reaches = spans[core] * np.where(spans < 0.6 * spans[core], 0.25, 0.05)
