@@ -63,6 +63,8 @@ class GatheringOperator(ShapesOperator):
                 self._rows = [(str(path.relative_to(root)), "") for path in files.find(self.folder)]
             else:
                 self._rows = [(asset.name, _members_text(asset)) for asset in self.assets()]
+                # Shapes of several objects are the ones that may be grouped wrongly.
+                self._rows.sort(key=lambda row: not row[1])
         except ShapekinError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

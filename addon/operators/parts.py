@@ -15,6 +15,8 @@ from ..scene.capture import Snapshot
 from ..wire.errors import InputError
 from ..wire.shape import UNKNOWN, Labels
 
+_OBJECTS_LOOKED_AT = 50
+
 
 def _meshes_at_hand() -> list[Handle]:
     """An object for each mesh in Edit Mode, or else for each selected one."""
@@ -29,7 +31,8 @@ def offered_parts(context: bpy.types.Context) -> list[int]:
     """Positions of the parts that the list shows: no chair's legs while working on cars."""
     settings, active = context.scene.shapekin, context.view_layer.objects.active
     entry = catalogue.entries.get(settings.library)
-    wanted = set(mesh_parts.names_in_use(active))
+    at_hand = [active, *context.view_layer.objects.selected[:_OBJECTS_LOOKED_AT]]
+    wanted = {name for obj in at_hand for name in mesh_parts.names_in_use(obj)}
     if entry and entry.info:
         wanted.update(entry.info.parts)
     elif verdict := verdicts.read(active):

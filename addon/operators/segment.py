@@ -1,6 +1,6 @@
 """Segment and Split into Regions: give shapes their parts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, EnumProperty
 
+from .. import colours
 from ..job_operator import ONCE, ShapesOperator, single_user_property
 from ..jobs import Job, Steps, counted, some_of
 from ..labels import mesh_parts, preview
@@ -92,6 +93,9 @@ class LabellingOperator(ShapesOperator):
             yield None
         if not claims.admit(answer.asset, objects):
             return None
+        # Correcting the shape may need a part that it was not given.
+        for name in answer.meshes[0][1].labels.names:
+            colours.add_part(bpy.context.scene, name)
         objects, straddling = [], 0
         for snapshot, prediction in _most_typical_first(answer.meshes):
             snapshot, wanted = claims.claim(answer.asset, snapshot, prediction.labels)
@@ -154,11 +158,10 @@ def _most_typical_first(meshes: list[Meshed]) -> list[Meshed]:
 def _summary(done: list[Verdict]) -> str:
     if not done:
         return "Nothing was segmented."
-    libraries = ", ".join(sorted({verdict.library for verdict in done}))
-    summary = f"Segmented {counted(len(done), 'shape')} with {libraries}."
-    if straddling := sum(verdict.straddling for verdict in done):
-        summary += f" Faces across two parts: {straddling:,}."
-    return summary
+    (library, count), *others = Counter(verdict.library for verdict in done).most_common()
+    rest = "".join(f", {count:,} with {library}" for library, count in others)
+    hint = " If they are of one kind, choose its library and segment again." if others else ""
+    return f"Segmented {counted(count, 'shape')} with {library}{rest}.{hint}"
 
 
 CLASSES = (SHAPEKIN_OT_segment, SHAPEKIN_OT_regions)

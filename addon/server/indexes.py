@@ -33,6 +33,9 @@ def uv_variables(environment: Mapping[str, str], pip_files: list[Path]) -> dict[
             or files.get("install", name, fallback="")
             or files.get("global", name, fallback="")
         )
+        if name == "find-links":
+            # pip passes over a folder that has gone, where uv would stop.
+            value = " ".join(each for each in value.split() if "://" in each or Path(each).exists())
         if value and variable not in environment:
             variables[variable] = separator.join(value.split()) if separator else value
     return variables

@@ -104,11 +104,12 @@ class Installation:
 
         def step(title: str, start: float, end: float, *attempts: Command) -> Iterator[None]:
             for command in attempts:
+                since = self.log.stat().st_size
                 if (yield from self._run(title, start, end, command, variables)):
                     return
             raise ServerError(
-                f"{title} failed: {_cause(processes.last_lines(self.log))} Check the connection "
-                "and the free disk space, then try again."
+                f"{title} failed: {_cause(processes.last_lines(self.log, since))} Check the "
+                "connection and the free disk space, then try again."
             )
 
         unzip = [sys.executable, "-I", "-m", "zipfile", "--extract", uv_wheel, tools]
@@ -173,6 +174,9 @@ def progress_in(lines: list[str]) -> tuple[str, float]:
 
 
 def _cause(lines: list[str]) -> str:
-    """uv and Python both end on the root cause. Hints come after it."""
+    """uv and Python both end on the root cause, but for hints. uv says first what it was doing."""
     told = [line for line in lines if not line.lower().startswith("hint")] or ["no reason given"]
-    return re.sub(r"^\W*((Caused by|cause|error): )?", "", told[-1]).rstrip(".")[:200] + "."
+    headlines = [line for line in told if line.startswith("error: ")]
+    chosen = dict.fromkeys([*headlines[-1:], told[-1]])
+    plain = (re.sub(r"^\W*((Caused by|cause|error): )?", "", line)[:150] for line in chosen)
+    return ": ".join(plain).rstrip(".") + "."

@@ -17,11 +17,11 @@ def start(
     command: Command, log: Path, variables: Mapping[str, str] | None = None
 ) -> subprocess.Popen:
     """Run a command in the log's folder, and append all that it prints to the log."""
-    # What points at Blender's Python would lead another Python astray.
+    # What is set for Blender's Python would lead another astray, or have it recompile torch.
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name not in ("PYTHONHOME", "PYTHONPATH", "VIRTUAL_ENV")
+        if not name.startswith(("PYTHON", "VIRTUAL_ENV"))
     }
     flags = 0
     if sys.platform == "win32":

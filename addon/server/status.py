@@ -32,7 +32,8 @@ def draw_status(layout: UILayout) -> bool:
     if supervisor.state is State.FAILED:
         _draw_failure(layout, supervisor)
         return False
-    layout.label(text=_summary(supervisor), icon="CHECKMARK" if supervisor.status else "TIME")
+    ready = supervisor.status and supervisor.status.ready
+    layout.label(text=_summary(supervisor), icon="CHECKMARK" if ready else "TIME")
     return True
 
 

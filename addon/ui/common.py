@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import blf
 import bpy
 
 from ..scene import sources
@@ -54,12 +55,16 @@ def source_list(layout: bpy.types.UILayout, title: str, listed: Sequence[str], r
         column.label(text=f"and {len(listed) - _SOURCES_SHOWN:,} more")
 
 
-def paragraph(layout: bpy.types.UILayout, text: str, icon: str = "NONE", lines: int = 8) -> None:
-    """Labels don't wrap, and Blender cuts the middle out of a long one."""
+def paragraph(
+    layout: bpy.types.UILayout, text: str, icon: str = "NONE", lines: int = 8, beside: int = 0
+) -> None:
+    """Labels don't wrap, and Blender cuts a long one. `beside` icon buttons share the row."""
     context = bpy.context
     scale = context.preferences.system.ui_scale or 1
     pixels = context.region.width / scale if context.region else 300
-    width = int((pixels - (70 if icon == "NONE" else 95)) / 6)
+    blf.size(0, context.preferences.ui_styles[0].widget.points)
+    letter = 1.08 * blf.dimensions(0, text)[0] / max(len(text), 1) or 6  # A margin for wide words.
+    width = int((pixels - 55 - 27 * (beside + (icon != "NONE"))) / letter)
     column = layout.column(align=True)
     column.scale_y = 0.8
     for line in textwrap.wrap(text, max(width, 12), max_lines=lines, placeholder="…"):

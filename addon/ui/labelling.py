@@ -78,18 +78,19 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
         layout, settings = self.layout, context.scene.shapekin
         entry = catalogue.entries.get(settings.library)
         info = entry.info if entry else None
+        helpers = layout.column(align=True)
         if entry and info and info.members and not entry.starter:
-            row = layout.split(factor=0.65, align=True)
+            row = helpers.split(factor=0.65, align=True)
             row.operator("shapekin.suggest", icon="RESTRICT_SELECT_OFF")
             row.prop(settings, "count", text="")
         if info and info.prototypes:
-            column = layout.column(align=True)
-            column.operator("shapekin.canonicalize", icon="ORIENTATION_GLOBAL")
-            column.operator("shapekin.regions", icon="MOD_TRIANGULATE")
+            row = helpers.split(factor=0.45, align=True)
+            row.operator("shapekin.canonicalize")
+            row.operator("shapekin.regions")
 
         row = layout.row()
         row.template_list(
-            "SHAPEKIN_UL_parts", "", settings, "parts", settings, "active_part", rows=3
+            "SHAPEKIN_UL_parts", "", settings, "parts", settings, "active_part", rows=3, maxrows=4
         )
         buttons = row.column(align=True)
         buttons.operator("shapekin.add_part", text="", icon="ADD")
@@ -103,13 +104,13 @@ class SHAPEKIN_PT_label(Sidebar, bpy.types.Panel):
         row.operator("shapekin.unassign_part")
         row.operator("shapekin.select_part", text="Select")
 
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("shapekin.teach", text="Teach Selected", icon="GREASEPENCIL")
         header, body = layout.panel("shapekin_take_labels", default_closed=True)
         header.label(text="Take Labels From")
         if body:
             _draw_rename_table(body, settings)
-        row = layout.row()
-        row.scale_y = 1.5
-        row.operator("shapekin.teach", text="Teach Selected", icon="GREASEPENCIL")
         examples = [example.source for example in info.examples] if info else []
         source_list(layout, "Examples", examples, "shapekin.forget")
 

@@ -15,6 +15,7 @@ class SHAPEKIN_MT_libraries(bpy.types.Menu):
     bl_description = "The library to segment with and to teach"
 
     def draw(self, context: bpy.types.Context) -> None:
+        catalogue.request()  # Others may have made or deleted one. The next opening will know.
         layout = self.layout
         layout.operator("shapekin.choose_library", text="Automatic", icon="SOLO_ON").library = ""
         for starter in (False, True):
@@ -101,7 +102,7 @@ def _library_text(name: str) -> str:
     info = entry.info
     counts = {"shape": info.members, "example": len(info.examples), "added asset": len(info.assets)}
     held = ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "Empty"
-    return held if info.parts else f"{held}. No parts yet: label and teach a few."
+    return held if info.parts else f"{held}, no parts taught yet"
 
 
 def _draw_progress(layout: bpy.types.UILayout) -> bool:
@@ -120,7 +121,7 @@ def _draw_outcome(layout: bpy.types.UILayout) -> None:
         return
     box = layout.box()
     row = box.row()
-    paragraph(row, outcome.summary, "CANCEL" if outcome.failed else "NONE")
+    paragraph(row, outcome.summary, "CANCEL" if outcome.failed else "INFO", beside=1)
     row.operator("shapekin.dismiss", text="", icon="X", emboss=False)
     for problem in outcome.problems[:_PROBLEMS_SHOWN]:
         paragraph(box, problem, "ERROR")

@@ -99,7 +99,7 @@ def _draw_verdict(layout: bpy.types.UILayout, verdict: Verdict) -> None:
             layout, f"{verdict.library}, prototype {verdict.prototype + 1}, fit {verdict.fit:.0%}"
         )
     if verdict.poor_fit and not verdict.taught:
-        paragraph(layout, "It is unlike the library's shapes. Correct it and teach it.", "ERROR")
+        paragraph(layout, "A poor fit. Correct and teach it.", "ERROR")
     if verdict.straddling:
         text = f"{counted(verdict.straddling, 'Face')} Across Parts"
         layout.operator("shapekin.select_straddling", text=text, icon="FACESEL")

@@ -135,7 +135,9 @@ def group_accuracy(obj, truth):
 
 
 def positions(obj):
-    return np.array([vertex.co for vertex in obj.data.vertices])
+    points = np.empty((len(obj.data.vertices), 3), np.float32)
+    obj.data.vertices.foreach_get("co", points.ravel())
+    return points.astype(float)
 
 
 def seen(obj):

@@ -69,7 +69,7 @@ class Call:
 @pytest.fixture
 def sidebar(addon, client, monkeypatch):
     """Draws every panel, and returns the texts and operators in them."""
-    monkeypatch.setattr(addon.catalogue, "request_once", lambda: None)
+    monkeypatch.setattr(addon.catalogue, "request", lambda: None)
     area = next(area for area in bpy.data.screens["Layout"].areas if area.type == "VIEW_3D")
     panels = [getattr(bpy.types, name) for name in dir(bpy.types) if "SHAPEKIN_PT_" in name]
 

@@ -1,9 +1,10 @@
 """How long the add-on holds Blender's main thread, and how fast it segments a batch.
 
-    python -m tests.benchmarks.addon [--vertices 100000 1000000] [--meshes 100]
+    python -m tests.benchmarks.addon --vertices 100000
+    python -m tests.benchmarks.addon --meshes 100 [--folder KIT]
 
 Commands are stepped exactly as their timer steps them. Blender's own redraw and undo push, which
-follow any operator, are not counted.
+follow any operator, are not counted. The first run builds the starters, and keeps them in --home.
 """
 
 import argparse
@@ -16,12 +17,13 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.build_addon import build
+from scripts.build_addon import ROOT, build
 from shapekin.generators import generate
 from tests.benchmarks.timing import print_table, seconds_per_call
 from tests.servers import Server
 
-LIBRARY = "Chairs"
+LIBRARY = "Chairs (starter)"
+SCRATCH_LIBRARY = "Benchmark"
 
 
 def add_chair(seed, collection=None):
@@ -93,83 +95,94 @@ def slider_tick(bpy, obj):
     return f"{seconds_per_call(tick) * 1000:.1f}"
 
 
-def main_thread_rows(bpy, addon, vertices):
+def command_rows(bpy, addon, vertices):
     chair, commands = dense_chair(bpy, vertices), bpy.ops.shapekin
+    bpy.context.scene.shapekin.library = LIBRARY
 
     def row(name, command, **arguments):
-        bpy.context.view_layer.update()
-        times = longest_hold(addon, command, **{"library": LIBRARY} | arguments)
-        return [name, f"{len(chair.data.vertices):,}", *times]
+        from tests.addon import scenes
+
+        scenes.select(chair)
+        return [name, f"{len(chair.data.vertices):,}", *longest_hold(addon, command, **arguments)]
 
     yield row("Segment", commands.segment)
     yield row("Segment again, soft weights", commands.segment, weights="SOFT")
-    yield row("Teach", commands.teach, library=f"Dense {vertices}")
-    yield row("Add Sliders", commands.add_sliders)
-    yield [
-        "A slider tick, all active",
-        f"{len(chair.data.vertices):,}",
-        slider_tick(bpy, chair),
-        "",
-    ]
+    yield row("Stand Upright", commands.canonicalize)
+    yield row("Match Scan", commands.match)
+    yield row("Teach", commands.teach, library=SCRATCH_LIBRARY)
+    yield row("Match Scan, to a dense asset", commands.match, library=SCRATCH_LIBRARY)
+    yield row("Make Materials", commands.make_materials)
+    yield row("Separate Parts", commands.separate_parts)
+    commands.delete_library(library=SCRATCH_LIBRARY)
+
+
+def awkward_rows(bpy, addon, vertices):
+    def row(name):
+        times = longest_hold(addon, bpy.ops.shapekin.segment, library=LIBRARY)
+        return [name, f"{len(chair.data.vertices):,}", *times]
+
     chair = dense_chair(bpy, vertices)
     start = time.perf_counter()
     bpy.ops.object.mode_set(mode="EDIT")
     tab = f"{(time.perf_counter() - start) * 1000:.0f}"
     yield ["Blender's own switch to Edit Mode", f"{len(chair.data.vertices):,}", tab, ""]
-    yield row("Segment in Edit Mode", commands.segment)
-    yield row("Teach in Edit Mode", commands.teach, library=f"Dense {vertices}")
+    yield row("Segment in Edit Mode")
     chair = dense_chair(bpy, vertices // 2)
     chair.modifiers.new("Array", "ARRAY")
-    yield row("Segment, doubled by a modifier", commands.segment)
+    bpy.context.view_layer.update()
+    yield row("Segment, doubled by a modifier")
 
 
-def batch_seconds(bpy, count):
+def batch_rows(bpy, addon, count, folder):
     from tests.addon import scenes
 
     bpy.ops.wm.read_homefile(use_empty=True)
-    collection = scenes.add_collection("Batch")
-    faces = np.mean([len(add_chair(200 + i, collection).data.polygons) for i in range(count)])
-    start = time.perf_counter()
-    bpy.ops.shapekin.segment(library=LIBRARY, collection="Batch")
-    return faces, time.perf_counter() - start
+    if folder:
+        for path in itertools.islice(itertools.cycle(addon.scene.files.find(str(folder))), count):
+            addon.scene.files.import_file(path)
+    else:
+        for seed in range(count):
+            add_chair(1000 + seed)
+    faces = sum(len(mesh.polygons) for mesh in bpy.data.meshes) / count
+    for library in (LIBRARY, ""):
+        scenes.select(*bpy.data.objects)
+        bpy.ops.shapekin.clear_parts()
+        times = longest_hold(addon, bpy.ops.shapekin.segment, library=library)
+        yield [
+            f"Segment {count} shapes with {library or 'Automatic'}",
+            f"{faces:.0f} faces",
+            *times,
+        ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vertices", type=int, nargs="*", default=[100_000, 1_000_000])
-    parser.add_argument("--meshes", type=int, default=100)
-    parser.add_argument("--library", type=Path, help="a taught chair library, instead of a new one")
+    parser.add_argument("--vertices", type=int, help="time the commands on one dense mesh")
+    parser.add_argument("--awkward", type=int, help="the same in Edit Mode and with a modifier")
+    parser.add_argument("--meshes", type=int, help="segment this many small meshes")
+    parser.add_argument("--folder", type=Path, help="take those from here, not from a generator")
+    parser.add_argument("--home", type=Path, default=ROOT / "build" / "benchmark-home")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch) / "home") as server:
-        os.environ |= {"BLENDER_USER_RESOURCES": scratch, "SHAPEKIN_HOME": str(server.home)}
-        prepare_library(server, arguments.library)
+    home = arguments.home.absolute()
+    with tempfile.TemporaryDirectory() as scratch, Server(home, starters=True):
+        os.environ |= {"BLENDER_USER_RESOURCES": scratch, "SHAPEKIN_HOME": str(home)}
         import bpy  # Only now, as it reads its folder on import.
 
         from tests.addon import scenes
 
         addon = scenes.install(build(Path(scratch) / "dist", this_platform_only=True)[0])
         try:
-            batch_seconds(bpy, 2)
+            list(batch_rows(bpy, addon, 2, None))  # The server warms up.
+            rows = []
             if arguments.meshes:
-                faces, seconds = batch_seconds(bpy, arguments.meshes)
-                print(f"{arguments.meshes} meshes of {faces:.0f} faces on average: {seconds:.1f} s")
-            rows = [row for n in arguments.vertices for row in main_thread_rows(bpy, addon, n)]
-            print_table(["command", "vertices", "longest hold, ms", "whole command, s"], rows)
+                rows += batch_rows(bpy, addon, arguments.meshes, arguments.folder)
+            if arguments.vertices:
+                rows += command_rows(bpy, addon, arguments.vertices)
+            if arguments.awkward:
+                rows += awkward_rows(bpy, addon, arguments.awkward)
+            print_table(["command", "size", "longest hold, ms", "whole command, s"], rows)
         finally:
             bpy.ops.preferences.addon_disable(module=scenes.PACKAGE)
-
-
-def prepare_library(server, path):
-    if path:
-        server.add_library(LIBRARY, path)
-        return
-    chairs = {
-        shape.source: (shape, labels) for shape, labels in (generate("chair", i) for i in range(24))
-    }
-    with server.client() as client:
-        client.train(LIBRARY, [shape for shape, _ in chairs.values()])
-        for source in client.suggest(LIBRARY, 10):
-            client.teach(LIBRARY, *chairs[source])
 
 
 if __name__ == "__main__":

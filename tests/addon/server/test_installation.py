@@ -65,6 +65,11 @@ def test_a_failure_names_its_step_and_cause_and_leaves_nothing_usable(installati
     assert not installation.python
 
 
+def test_an_installers_failure_says_what_it_was_doing(installation_of, monkeypatch, tmp_path):
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "gone"))
+    assert "PyTorch failed: Failed to read `--find-links`" in run(installation_of()).problem
+
+
 def test_cancel_ends_the_running_step(installation_of):
     program = "import time\nwhile not time.sleep(0.01): print('Preparing Chairs (2 of 4)', flush=1)"
     installation = installation_of(program=program)
@@ -100,9 +105,10 @@ def test_the_build_of_torch_suits_the_machine(addon, platform, nvidia, environme
 
 def test_pip_settings_reach_uv_unless_it_has_its_own(addon, tmp_path):
     settings = tmp_path / "pip.conf"
-    settings.write_text("[global]\nindex-url = mirror\nfind-links = a\n  b\ncert = file.pem\n")
+    links = f"{tmp_path}\n  {tmp_path / 'gone'}\n  file://shelf"
+    settings.write_text(f"[global]\nindex-url = mirror\nfind-links = {links}\ncert = file.pem\n")
     environment = {"PIP_INDEX_URL": "nearer", "SSL_CERT_FILE": "own.pem"}
     assert addon.server.indexes.uv_variables(environment, [tmp_path / "none", settings]) == {
         "UV_INDEX_URL": "nearer",
-        "UV_FIND_LINKS": "a,b",
+        "UV_FIND_LINKS": f"{tmp_path},file://shelf",
     }
