@@ -10,17 +10,26 @@ from functools import partial
 from pathlib import Path
 
 LIBRARY = "Chairs"
+NUDGE = 1e-3  # before each call, so that no answer is remembered from the last
 Prepared = Iterator[tuple[Callable[[], object], float]]
 """The call, and when the clock started."""
 
 
-def inputs_of(task: str, folder: Path) -> tuple[object, ...]:
-    from shapekin.files import read_labels, read_shape
+def call_of(method: Callable[..., object], task: str, folder: Path) -> Callable[[], object]:
+    from shapekin.files import find_shape_files, read_labels, read_shape
 
+    if task == "train":
+        return partial(method, (read_shape(path) for path in find_shape_files([folder / "set"])))
     if task == "suggest":
-        return (10,)
+        return partial(method, 10)
     mesh = read_shape(folder / "mesh.ply")
-    return (mesh, read_labels(mesh.source, mesh)) if task == "teach" else (mesh,)
+    labels = [read_labels(mesh.source, mesh)] if task == "teach" else []
+
+    def call() -> None:
+        mesh.vertices[:] += NUDGE
+        method(mesh, *labels)
+
+    return call
 
 
 @contextmanager
@@ -35,19 +44,16 @@ def python(task: str, folder: Path, home: Path) -> Prepared:
 
         yield partial(write_report, Library(path), home / "report.html"), start
     else:
-        yield partial(getattr(Library(path), task), *inputs_of(task, folder)), start
+        yield call_of(getattr(Library(path), task), task, folder), start
 
 
 @contextmanager
 def socket(task: str, folder: Path, home: Path) -> Prepared:
-    from shapekin.files import find_shape_files, read_shape
     from tests.servers import Server
 
     start = time.perf_counter()
     with Server(home) as server, server.client() as client:
-        shapes = (read_shape(path) for path in find_shape_files([folder / "set"]))
-        inputs = (shapes,) if task == "train" else inputs_of(task, folder)
-        yield partial(getattr(client, task), LIBRARY, *inputs), start
+        yield call_of(partial(getattr(client, task), LIBRARY), task, folder), start
 
 
 @contextmanager
@@ -75,6 +81,7 @@ def blender(task: str, folder: Path, home: Path) -> Prepared:
     bpy.context.scene.shapekin.library = LIBRARY
 
     def call() -> None:
+        objects[0].scale.x += NUDGE
         scenes.select(*objects)
         operator(library=LIBRARY)
 

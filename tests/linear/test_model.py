@@ -29,7 +29,7 @@ def test_the_paper_preset_has_the_papers_parameter_count():
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_a_step_has_the_loss_and_gradients_of_the_plain_transcription(clouds, device):
-    settings = small_settings("paper", encoder_points=128, encoder_widths=[16, 32, 64])
+    settings = small_settings("paper", encoder_points=128)
     model, clouds = stirred_model(settings, clouds).to(device), clouds.to(device)
     allowed = torch.ones(16, 3, dtype=torch.bool, device=device)
     loss = winning_errors(model, Batch(clouds, None, allowed), None, 128)[0].mean()

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..kernels.sparse import add_product, transposed_product
 from .layers import rectified_layer
 from .pooling import pooled_product
 
@@ -87,11 +88,13 @@ class _Moments(torch.autograd.Function):
     def forward(ctx: Any, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         mean = inputs.mean(0)
         ctx.save_for_backward(inputs, mean)
-        return inputs, mean, (inputs.T @ inputs / len(inputs)).addr_(mean, mean, alpha=-1)
+        squares = transposed_product(inputs[None], inputs[None])[0]
+        return inputs, mean, (squares / len(inputs)).addr_(mean, mean, alpha=-1)
 
     @staticmethod
     def backward(ctx: Any, v_inputs: Tensor, v_mean: Tensor, v_covariance: Tensor) -> Tensor:
         inputs, mean = ctx.saved_tensors
         symmetric = (v_covariance + v_covariance.T) / len(inputs)
         # The layer is the only reader of the inputs, so their gradient is ours to overwrite.
-        return v_inputs.addmm_(inputs, symmetric).add_(v_mean / len(inputs) - mean @ symmetric)
+        add_product(v_inputs[None], inputs[None], symmetric[None])
+        return v_inputs.add_(v_mean / len(inputs) - mean @ symmetric)

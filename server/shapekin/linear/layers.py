@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..kernels.sparse import add_product, transposed_product
+
 
 def rectified_layer(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     """(K, rows, out) from (K, rows, in), (K, in, out) and (K, 1, out).
@@ -32,7 +34,7 @@ class _RectifiedLayer(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         outputs = roomy_empty(inputs, *inputs.shape[:2], weight.shape[2])
-        torch.baddbmm(bias, inputs, weight, out=outputs).relu_()
+        add_product(outputs.copy_(bias), inputs, weight).relu_()
         ctx.save_for_backward(inputs, weight, outputs)
         return outputs
 
@@ -42,5 +44,5 @@ class _RectifiedLayer(torch.autograd.Function):
         torch.ops.aten.threshold_backward(v_outputs, outputs, 0, grad_input=v_outputs)
         v_inputs = None
         if ctx.needs_input_grad[0]:
-            v_inputs = torch.bmm(v_outputs, weight.mT, out=roomy_empty(inputs, *inputs.shape))
-        return v_inputs, inputs.mT @ v_outputs, v_outputs.sum(dim=1, keepdim=True)
+            v_inputs = add_product(roomy_empty(inputs, *inputs.shape).zero_(), v_outputs, weight.mT)
+        return v_inputs, transposed_product(inputs, v_outputs), v_outputs.sum(dim=1, keepdim=True)
