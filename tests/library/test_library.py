@@ -159,6 +159,21 @@ def test_ctrl_c_in_a_resumed_run_replaces_the_unfinished_library(tmp_path, shape
     assert stamps[0] != stamps[1]
 
 
+def test_a_run_that_was_stopped_in_the_matcher_resumes_there(tmp_path, shapes):
+    path, settings = tmp_path / "a.shapekin", TINY | {"orient": False, "matcher_steps": 12}
+
+    def stop_the_matcher(progress):
+        if progress.stage.startswith("Learning") and path.exists():
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        Library.train(shapes, path, progress=stop_the_matcher, **settings)
+    before = Store(path).stamps()
+    assert Library.train(shapes, path, resume=True, **settings).info().matcher
+    assert Store(path).stamps().training == before.training
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_ctrl_c_never_costs_a_finished_library(path, shapes):
     before = path.read_bytes()
     for resume, progress in [(False, ctrl_c), (True, later_ctrl_c)]:

@@ -4,7 +4,9 @@ import os
 import stat
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
+from socket import create_connection
 
 import pytest
 import zmq
@@ -87,6 +89,14 @@ def test_a_client_that_floods_and_never_reads_holds_nobody_up(server, client, li
     assert client.info(library).members == 24
 
 
+def test_connections_that_stall_or_talk_nonsense_hold_nobody_up(server, client):
+    address = server.connection.host, server.connection.port
+    with ExitStack() as stack:
+        for opening in (b"", b"\xff", b"\xff" + bytes(8) + b"\x7f\x03", b"GET / HTTP/1.1\r\n\r\n"):
+            stack.enter_context(create_connection(address)).sendall(opening)
+        assert client.status()
+
+
 def test_a_second_server_leaves_the_first_alone(server, client):
     command = [sys.executable, "-m", "shapekin.service", "--home", server.home]
     second = subprocess.run(command, capture_output=True, text=True, timeout=120)
@@ -109,6 +119,11 @@ def test_the_string_outlives_a_kill_and_the_server_ends_with_its_parent(tmp_path
         assert not (tmp_path / CONNECTION_FILE).exists()
 
 
+def test_numpy_is_not_imported_before_its_threads_are_set():
+    code = "import sys, shapekin.service.__main__; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
 def test_the_server_listens_before_it_imports_torch():
-    code = "import sys, shapekin.service.__main__; print('torch' in sys.modules)"
+    code = "import sys, shapekin.service.server; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -113,6 +113,15 @@ def test_an_idle_client_makes_no_attempts_that_could_pile_up(puppet):
     assert seen <= 2  # the break, and the notice of a retry that never comes
 
 
+def test_a_server_that_is_slow_to_shake_hands_outlasts_the_connect_timeout(puppet):
+    puppet.client._connect_timeout = 0
+    pending = puppet.client.submit(m.Suggest("a", 1))
+    assert puppet.client._link._events.poll(60_000)
+    assert not pending.poll()
+    puppet.next_request()[1](["a"])
+    assert pending.result() == ["a"]
+
+
 def test_a_slow_server_is_waited_for_and_a_frozen_one_is_not(puppet, monkeypatch):
     slow, frozen = (puppet.client.submit(m.Suggest(name, 1)) for name in "ab")
     _, answer = puppet.next_request()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
+from ..threads import keep_blas_serial
 from ..wire.errors import OUT_OF_MEMORY, ShapekinError, is_out_of_memory
 from ..wire.version import VERSION
 from . import applying, doctor, inspecting, learning, matching, serving
@@ -53,6 +54,7 @@ def build_app() -> App:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status. The process's own command also ends it."""
     if arguments is None:
+        keep_blas_serial()
         end_process(main(sys.argv[1:]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

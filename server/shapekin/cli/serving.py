@@ -27,11 +27,11 @@ def serve(
         home: The folder of the server's libraries and keys. By default SHAPEKIN_HOME, or else a
             folder among your application data.
     """
-    from .. import service
+    from ..service import server
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("shapekin").setLevel(logging.INFO)
-    service.serve(home=home, host=host, port=port, device=device, announce=_announce)
+    server.serve(home=home, host=host, port=port, device=device, announce=_announce)
 
 
 def _announce(connection: Connection) -> None:

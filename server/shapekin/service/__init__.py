@@ -1,5 +1,1 @@
 """The ZeroMQ server: libraries by name, and training as jobs. Importing it loads no torch."""
-
-from .server import serve
-
-__all__ = ["serve"]

@@ -7,14 +7,17 @@ import os
 import sys
 from pathlib import Path
 
+from ..threads import keep_blas_serial
 from ..wire.connection import ALREADY_RUNNING_EXIT_CODE
 from ..wire.errors import ShapekinError
-from .engine import Engine
-from .home import AlreadyRunning, Home
-from .server import serve
 
 
 def main() -> int:
+    keep_blas_serial()
+    from .engine import Engine
+    from .home import AlreadyRunning, Home
+    from .server import serve
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=Path, required=True)
     parser.add_argument("--parent", type=int, help="stop when this process ends")

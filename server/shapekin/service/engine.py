@@ -2,10 +2,11 @@
 
 import logging
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..wire.errors import ServerError
+from ..wire.errors import LibraryError, ServerError
 
 if TYPE_CHECKING:
     from ..library import Library
@@ -90,4 +91,5 @@ class Engine:
         from ..generators import generate
 
         if self._starters:
-            self.open(next(iter(self._starters.values()))).segment(generate("chair", 0)[0])
+            with suppress(LibraryError):  # A damaged starter is listed with its reason.
+                self.open(next(iter(self._starters.values()))).segment(generate("chair", 0)[0])

@@ -11,7 +11,7 @@ from .connection import Connection
 from .errors import ServerError
 
 _QUIET_SECONDS = 5
-_LOST_SECONDS = 30
+_LOST_SECONDS = 60
 _NEVER_MS = 1 << 29
 _BREAKS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
@@ -29,7 +29,7 @@ def open_socket(context: zmq.Context, kind: int) -> zmq.Socket:
     socket.tcp_keepalive = 1
     socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 10  # seconds
     socket.tcp_keepalive_cnt = 5
-    socket.tcp_maxrt = 60_000  # milliseconds
+    socket.tcp_maxrt = socket.handshake_ivl = 60_000  # milliseconds
     return socket
 
 
@@ -55,7 +55,10 @@ class Link:
         socket.curve_secretkey = z85.encode(connection.client_key)
         socket.curve_publickey = zmq.curve_public(z85.encode(connection.client_key))
         self._events = socket.get_monitor_socket(
-            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_CONNECT_RETRIED | _BREAKS
+            zmq.EVENT_CONNECTED
+            | zmq.EVENT_HANDSHAKE_SUCCEEDED
+            | zmq.EVENT_CONNECT_RETRIED
+            | _BREAKS
         )
         self._poller = zmq.Poller()
         self._poller.register(socket, zmq.POLLIN)
@@ -114,7 +117,10 @@ class Link:
         while self._events.poll(0):
             # Not zmq.utils.monitor, which imports asyncio. The event's number comes first.
             event = int.from_bytes(self._events.recv_multipart()[0][:2], sys.byteorder)
-            if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            if event == zmq.EVENT_CONNECTED:
+                # A server is there. While it loads torch, it may be slow to shake hands.
+                self._deadline = max(self._deadline, time.monotonic() + _LOST_SECONDS)
+            elif event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                 self._established = True
             elif event == zmq.EVENT_CONNECT_RETRIED:
                 raise self._unreachable()
