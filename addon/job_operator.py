@@ -152,7 +152,16 @@ class JobOperator(Mixin):
     def _prepare(self, interactive: bool) -> None:
         self._interactive = interactive
         self._job = Job(self.bl_label, server.connect)
-        self._steps = self.steps(self._job)
+        self._steps = self._all_steps()
+
+    def _all_steps(self) -> Steps[str]:
+        summary = yield from self.steps(self._job)
+        if self._mode and self._mode.name != "OBJECT":
+            # Going back converts whole meshes, so it gets a tick to itself.
+            yield None
+            bpy.context.view_layer.update()
+            yield WAITING
+        return summary
 
     def _tick(self, context: bpy.types.Context) -> set[str] | None:
         shown = self._job.status, self._job.fraction

@@ -5,6 +5,7 @@ import bpy
 import numpy as np
 
 from ..colours import part_colours
+from ..jobs import Steps, slices
 from ..scene.arrays import (
     Geometry,
     read_attribute,
@@ -20,6 +21,7 @@ from .store import Parts
 _OUR_FACE_SETS = ".shapekin_face_set"
 _OLD_SLOTS = ".shapekin_material_index"
 _PART_MATERIAL = "shapekin_part"
+_DELETIONS, _FEWEST_A_DELETION = 6, 10_000
 
 
 def has_own_face_sets(mesh: bpy.types.Mesh) -> bool:
@@ -72,7 +74,7 @@ def clear(mesh: bpy.types.Mesh) -> None:
         remove_attribute(mesh, name)
 
 
-def part_object(obj: bpy.types.Object, faces: np.ndarray, name: str) -> bpy.types.Object:
+def part_object(obj: bpy.types.Object, faces: np.ndarray, name: str) -> Steps[bpy.types.Object]:
     """A copy with only the faces of the (P,) mask, which keeps UVs, materials and shading."""
     copy, mesh = obj.copy(), obj.data.copy()
     copy.data, copy.name, mesh.name = mesh, name, name
@@ -80,21 +82,35 @@ def part_object(obj: bpy.types.Object, faces: np.ndarray, name: str) -> bpy.type
     normals = np.empty((len(mesh.loops), 3), np.float32)
     mesh.corner_normals.foreach_get("vector", normals.ravel())
     smooth = mesh.normals_domain != "FACE"
-    editable = bmesh.new()
-    try:
-        editable.from_mesh(mesh)
-        others = [
-            face for face, kept in zip(editable.faces, faces.tolist(), strict=True) if not kept
-        ]
-        bmesh.ops.delete(editable, geom=others, context="FACES")
-        editable.to_mesh(mesh)
-    finally:
-        editable.free()
+    yield from _keep_faces(mesh, faces)
     if smooth:
+        yield None
         # At the cut a vertex loses neighbours, and its normal would turn and show the seam.
         sizes = Geometry.read(obj.data).polygon_sizes
         mesh.normals_split_custom_set(normals[np.repeat(faces, sizes)])
     return copy
+
+
+def _keep_faces(mesh: bpy.types.Mesh, faces: np.ndarray) -> Steps[None]:
+    """Through bmesh, which alone carries vertex groups and shape keys along."""
+    editable = bmesh.new()
+    try:
+        yield None
+        editable.from_mesh(mesh)
+        editable.faces.ensure_lookup_table()
+        others = np.flatnonzero(~faces)
+        batches = []
+        # Each deletion also passes over the whole mesh, so a step is a share and not a number.
+        for some in slices(len(others), max(len(faces) // _DELETIONS, _FEWEST_A_DELETION)):
+            yield None
+            batches.append(list(map(editable.faces.__getitem__, others[some].tolist())))
+        for batch in batches:
+            yield None
+            bmesh.ops.delete(editable, geom=batch, context="FACES")
+        yield None
+        editable.to_mesh(mesh)
+    finally:
+        editable.free()
 
 
 def _material(part: str) -> bpy.types.Material:

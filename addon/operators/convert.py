@@ -119,7 +119,7 @@ def _separate(asset: Asset) -> Steps[list[bpy.types.Object]]:
         inherited = obj.matrix_world @ obj.matrix_basis.inverted_safe()
         for part in np.unique(parts.indices):
             name = f"{obj.name} {'rest' if part == UNKNOWN else parts.names[part]}"
-            copy = conversions.part_object(obj, parts.indices == part, name)
+            copy = yield from conversions.part_object(obj, parts.indices == part, name)
             copy.parent, copy.parent_type = root, "OBJECT"
             copy.matrix_parent_inverse = root.matrix_basis.inverted() @ inherited
             sources.forget(copy)
