@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from ..wire.errors import InputError
-from ..wire.matches import MAX_CANDIDATES, MatchOptions
 from .options import AsJson
 from .terminal import progress_bar, show
 
@@ -24,9 +23,7 @@ def matching(
     cut: tuple[int, ...] = (0, 25, 50),
     assets: Annotated[tuple[int, ...], _Count] = (200,),
     targets: Annotated[int | None, _Count] = None,
-    count: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=MAX_CANDIDATES))] = (
-        MatchOptions.count
-    ),
+    count: Annotated[int, _Count] = 3,
     room: bool = False,
     view: bool = False,
     library: Path | None = None,

@@ -1,17 +1,19 @@
 """A fit in the search's own terms, turned into an answer in the caller's."""
 
 import numpy as np
+import torch
 
 from ..geometry.frames import Frame
 from ..geometry.lattices import CONTROL_PLACES, softest_modes
+from ..geometry.registration import nearest_rotation
 from ..wire.lattice import Lattice
 from ..wire.matches import Match
 from ..wire.shape import Shape
 from .fitting import Fits
 from .search import Search, turns_onto
-from .sketches import Sketch
+from .sketches import Sketch, used_vertices
 
-_POOR_COST = 0.011
+_POOR_COST = 0.011  # the merit that scores a half
 
 
 def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
@@ -25,12 +27,12 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     rotation = poses.rotations[0].astype(np.float64)
     if stance.ups.any():
         rotation = turns_onto((rotation @ up)[None], stance.ups)[0] @ rotation
-    left, _, right = np.linalg.svd(rotation)
-    placement = Frame(poses.shifts[0], size, (left @ right).T).outward_matrix()
+    rotation = nearest_rotation(torch.from_numpy(rotation)).numpy()  # it was only float32
+    placement = Frame(poses.shifts[0], size, rotation.T).outward_matrix()
     to_scan = placement @ np.linalg.inv(sketch.frame.outward_matrix())
     on_floor = bool(np.isfinite(stance.heights[0]))
     if on_floor:
-        floor, used = stance.floors[0], _used_vertices(asset)
+        floor, used = stance.floors[0], used_vertices(asset)
         bent = (used + lattice.displacements(used)) @ to_scan[:3, :3].T + to_scan[:3, 3]
         to_scan[:3, 3] -= floor[:3] * (bent @ floor[:3] + floor[3]).min()
     transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
@@ -39,11 +41,8 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     return Match(asset, transform, lattice, score, distance, on_floor)
 
 
-def _used_vertices(asset: Shape) -> np.ndarray:
-    return asset.vertices if asset.is_cloud else asset.vertices[np.unique(asset.triangles)]
-
-
 def lattice_of(sketch: Sketch, stretch: np.ndarray, coefficients: np.ndarray) -> Lattice:
+    """The bend by (3, F) coefficients and then the (3,) stretch, in the asset's coordinates."""
     modes = softest_modes(coefficients.shape[1], tuple(sketch.mirrors))
     rest = np.stack(np.meshgrid(*[CONTROL_PLACES] * 3, indexing="ij"), axis=-1)
     offsets = (stretch * (rest + modes.offsets(coefficients)) - rest) * sketch.halves

@@ -35,7 +35,7 @@ class Catalogue:
     @cached_property
     def delegates(self) -> np.ndarray:
         """About √A assets, such that every asset resembles one of them. The most typical first."""
-        count = min(len(self), int(np.clip(1.3 * len(self) ** 0.5, 24, 96)))
+        count = min(len(self), int(np.clip(1.3 * len(self) ** 0.5, 36, 96)))
         voters = np.random.default_rng(0).permutation(len(self))[:_ELECTORATE]
         gaps = np.concatenate(
             [

@@ -14,8 +14,9 @@ from ..wire.errors import InputError
 from ..wire.matches import Matches, MatchOptions
 from ..wire.shape import Shape
 from .answers import lattice_of, match_of
+from .bodies import bodies_of
 from .catalogue import Catalogue
-from .fitting import Fits, bodies_of, fit
+from .fitting import Fits, fit
 from .folds import safe_strength
 from .poses import Poses, distinct, poses_of
 from .proposals import Proposal, Proposer
@@ -79,7 +80,8 @@ def _best_fits(search: Search, found: Poses, shape_of: Callable[[str], Shape], c
     if strengths.min() < 1:
         eased = fine.coefficients * strengths[:, None, None]
         fine = fit(search, bodies, fine.poses, eased, _FINE_POINTS, 0)
-    return fine.take(np.argsort(_risks(fine, rough), kind="stable")[:count])
+    best = fine.take(np.argsort(_risks(fine, rough), kind="stable")[:count])
+    return best._replace(merits=np.maximum.accumulate(best.merits))  # so scores follow the order
 
 
 def _normalised(scan: Shape) -> tuple[np.ndarray, Frame]:

@@ -7,7 +7,6 @@ hidden follows by symmetry and stiffness alone.
 Letters: B fits, P points of an asset, N of the scan, F modes for each axis, U = 9 + 3F unknowns.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,38 +14,18 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 
-from ..geometry.lattices import softest_modes
-from ..kernels import nearest
 from ..kernels.compiling import kernel
-from .blinds import PLANES, VIEW_MERCY, are_crops
+from .blinds import are_crops
+from .bodies import Bodies
+from .pairs import Pairs, pairs_of, rows_of
 from .poses import Poses
 from .search import Search
-from .sketches import Facets, Sketch
 
-_OUTLIER = 0.5
-_STIFFNESS = 6e-6
-_FLATNESS = 1.0
 _DAMPING = 0.003
-_DISC = 0.7  # the radius that a point stands for, in gaps between points
-_STRAINED_POINTS = 192
 _LEAST_STRAIN, _BARRIER = -0.45, 0.3
 _STANDING = 0.3
-_HALVING = 1.5
+_HALVING = 3.0  # times the fit's own cost
 _FADE = 0.08
-
-
-class Bodies(NamedTuple):
-    """Assets as the fit sees them, each in its box."""
-
-    points: Tensor  # (B, P, 3)
-    normals: Tensor  # (B, P, 3)
-    gaps: Tensor  # (B,) between neighbouring points
-    motions: Tensor  # (B, P, 3, F) of each point under each mode
-    strains: Tensor  # (B, 3, F, _STRAINED_POINTS)
-    stiffness: Tensor  # (B, 3F, 3F) the cost of coefficients, as a quadratic form
-
-    def take(self, which: np.ndarray) -> "Bodies":
-        return Bodies(*(field[which] for field in self))
 
 
 class Fits(NamedTuple):
@@ -64,35 +43,6 @@ class Fits(NamedTuple):
         return Fits(self.poses.take(which), *(field[which] for field in self[1:]))
 
 
-def bodies_of(
-    sketches: Sequence[Sketch], surfaces: Sequence[Facets | None], modes: int, flexibility: float
-) -> Bodies:
-    """Where a mesh's facets are given, its points move as its flat triangles will."""
-    columns = zip(
-        *(_body(*pair, modes, flexibility) for pair in zip(sketches, surfaces, strict=True)),
-        strict=True,
-    )
-    return Bodies(*(torch.from_numpy(np.array(each, np.float32, order="C")) for each in columns))
-
-
-def _body(sketch: Sketch, facets: Facets | None, count: int, flexibility: float) -> tuple:
-    modes, halves = softest_modes(count, tuple(sketch.mirrors)), sketch.halves
-    points, normals = (facets or sketch).points, (facets or sketch).normals.astype(np.float32)
-    motions = modes.values(points / halves) * halves[:, None, None]
-    stiffness = np.diag(_STIFFNESS / np.square(max(flexibility, 1e-3) * modes.softness.ravel()))
-    if facets is not None:
-        smooth, motions = motions, np.zeros_like(motions)
-        for corners, shares in zip(facets.corners, facets.shares, strict=True):
-            motions += modes.values(corners / halves) * (halves[:, None, None] * shares)
-        # A large face stays flat. If space bulged across it, what rests on it would come loose.
-        bulges = torch.from_numpy((smooth - motions) * normals.T[:, None]).flatten(0, 1)
-        stiffness += _FLATNESS / len(points) * (bulges @ bulges.T).numpy()
-    # In spread order, the last point is one gap from its nearest.
-    gap = np.linalg.norm(points[:-1] - points[-1], axis=1).min()
-    strains = modes.strains(points[:_STRAINED_POINTS] / halves)
-    return points, normals, gap, motions.transpose(2, 0, 1), strains, stiffness
-
-
 def fit(
     search: Search, bodies: Bodies, poses: Poses, start: np.ndarray, count: int, steps: int
 ) -> Fits:
@@ -105,7 +55,7 @@ def fit(
         bent = bodies.points + _moves(bodies.motions, coefficients)
         own = bent * scales[:, None]
         placed = own @ rotations.mT + shifts[:, None]
-        pairs = _pair(search, bodies, poses, placed, count)
+        pairs = pairs_of(search.scan, bodies, poses, placed, count)
         if step == steps:
             break
         system, pull = _normal_equations(bodies, own, scales, pairs)
@@ -133,56 +83,12 @@ def _moves(motions: Tensor, coefficients: Tensor) -> Tensor:
     return motions.flatten(2) @ blocks.flatten(1, 2)
 
 
-class _Pairs(NamedTuple):
-    """R pairs: each point of the scan with the asset's nearest, and then the other way."""
-
-    points: Tensor  # (B, R) which of the asset's
-    directions: Tensor  # (B, R, 3) on the asset's axes, in which it must move
-    distances: Tensor  # (B, R)
-    weights: Tensor  # (B, R)
-
-
-def _pair(search: Search, bodies: Bodies, poses: Poses, placed: Tensor, count: int) -> _Pairs:
-    scan, (size, length, _) = search.scan, placed.shape
-    rotations, scales = torch.from_numpy(poses.rotations), torch.from_numpy(poses.scales)
-    dense, spread = torch.from_numpy(scan.dense), torch.from_numpy(scan.points[:count])
-    there = nearest(spread.expand(size, -1, -1), placed).indices
-    back = nearest(placed.flatten(0, 1), dense).indices.view(size, length)
-    points = torch.cat([there, torch.arange(length).expand(size, -1)], dim=1)
-    goals = torch.cat([spread.expand(size, -1, -1), dense[back]], dim=1)
-    misses = (goals - _rows(placed, points)) @ rotations
-    normals = _rows(torch.nn.functional.normalize(bodies.normals / scales[:, None], dim=2), points)
-
-    # Points are only samples, so each stands for a disc: sliding within it costs nothing.
-    radii = torch.full(points.shape, _DISC * scan.gap)
-    radii[:, :count] = _DISC * (bodies.gaps * scales.mean(dim=1))[:, None]
-    across = normals * (misses * normals).sum(dim=2, keepdim=True)
-    along = misses - across
-    misses = across + along * (1 - radii / (along.norm(dim=2) + 1e-9)).clamp(min=0)[..., None]
-    distances = misses.norm(dim=2)
-
-    seen = torch.from_numpy(~scan.hides(poses.blinds, placed.numpy()))
-    weights = _OUTLIER / (_OUTLIER + distances)
-    weights[:, :count] /= count
-    # What a view hides is mostly the back of what fits well, so it must not leave the mean.
-    views = torch.from_numpy(poses.blinds >= PLANES)
-    judged = seen.sum(dim=1).clamp(min=1).masked_fill(views, VIEW_MERCY * length)
-    weights[:, count:] *= seen / judged[:, None]
-    return _Pairs(points, misses / (distances[..., None] + 1e-9), distances, weights)
-
-
-def _rows(values: Tensor, indices: Tensor) -> Tensor:
-    """(B, R, ...) rows of (B, P, ...) values."""
-    flat = indices + values.shape[1] * torch.arange(len(values))[:, None]
-    return values.flatten(0, 1).index_select(0, flat.ravel()).unflatten(0, indices.shape)
-
-
 def _normal_equations(
-    bodies: Bodies, own: Tensor, scales: Tensor, pairs: _Pairs
+    bodies: Bodies, own: Tensor, scales: Tensor, pairs: Pairs
 ) -> tuple[Tensor, Tensor]:
     """(B, U, U) and (B, U), for the turn, the shift, the scales' logarithms and the modes."""
     roots = pairs.weights.sqrt()[..., None]
-    slopes, places = pairs.directions * roots, _rows(own, pairs.points)
+    slopes, places = pairs.directions * roots, rows_of(own, pairs.points)
     posing = torch.cat([torch.linalg.cross(places, slopes), slopes, places * slopes], dim=2)
     arrays = (posing, slopes * scales[:, None], pairs.distances * roots[..., 0], pairs.points)
     unknowns = 9 + bodies.stiffness.shape[1]
@@ -230,7 +136,7 @@ def _restrain(
 
     # No slice may be squeezed flat.
     shortfalls = (_LEAST_STRAIN - modes[:, :, None] @ bodies.strains).clamp(min=0)
-    squeezed = bodies.strains * (shortfalls > 0) * (_BARRIER / _STRAINED_POINTS)
+    squeezed = bodies.strains * (shortfalls > 0) * (_BARRIER / shortfalls.shape[3])
     pull[:, 9:] += (squeezed * shortfalls).sum(dim=3).flatten(1)
     blocks = system[:, 9:, 9:].unflatten(1, modes.shape[1:]).unflatten(3, modes.shape[1:])
     blocks.diagonal(dim1=1, dim2=3).add_((squeezed @ bodies.strains.mT).permute(0, 2, 3, 1))
@@ -253,7 +159,7 @@ def _stand(system: Tensor, pull: Tensor, search: Search, poses: Poses) -> None:
 
 
 def _halve(
-    system: Tensor, pull: Tensor, search: Search, poses: Poses, own: Tensor, pairs: _Pairs
+    system: Tensor, pull: Tensor, search: Search, poses: Poses, own: Tensor, pairs: Pairs
 ) -> None:
     """Draw the share behind a crop towards a half, too gently to move what the scan shows.
 

@@ -1,14 +1,14 @@
 """Planes that may be the floor and the walls around a scanned thing.
 
 Geometry alone can't be sure: a table's top with its legs is also a floor with four posts. So this
-only offers readings, and the search decides between them. Letters: N points, W planes.
+only offers readings, and the assets decide between them. Letters: N points, W planes.
 """
 
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from ..geometry.normals import local_planes
 
@@ -19,7 +19,8 @@ _LEAST_SHARE = 0.05
 _THICKNESS = 0.015
 _SQUARE = np.sin(np.radians(12))
 _MOST_BEHIND = 0.03
-_LEAST_OVERHANG, _SURE_OVERHANG = 0.08, 0.25
+_LEAST_OVERHANG, _SURE_OVERHANG = 0.18, 0.25
+_FULL = 0.55
 _SKIRTING = 0.3
 _SLAB = 0.56  # the median over the ninth decile, which is 0.41 for plain noise
 _READINGS = 2
@@ -66,7 +67,7 @@ def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple
     heights = normals @ points.T + planes[:, 3:]
     on = np.abs(heights) < bands[:, None]
     rest, own = ~on.any(axis=0), [points[each] for each in on & (on.sum(axis=0) == 1)]
-    if min(rest.sum(), *map(len, own)) < _LEAST_SHARE * len(points):
+    if min(rest.sum(), *map(len, own)) < max(_LEAST_SHARE * len(points), 16):
         return None, False
     above = (heights[:, rest] > 0).mean(axis=1)
     if np.minimum(above, 1 - above).max() > _MOST_BEHIND:
@@ -74,7 +75,7 @@ def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple
     overhangs = [_overhang(*plane, points[rest]) for plane in zip(normals, own, strict=True)]
     pairs = combinations(range(len(planes)), 2)
     joint = min((_joint(planes[[a, b]], own[a], own[b]) for a, b in pairs), default=1)
-    if min(overhangs) < _LEAST_OVERHANG or not joint:
+    if min(overhangs) < _LEAST_OVERHANG / len(planes) or not joint or min(map(_fill, own)) < _FULL:
         return None, False
     # A crop is seldom nearly all room, or hardly any.
     evidence = (1 + len(planes) + sum(overhangs)) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
@@ -119,6 +120,15 @@ def _overhang(normal: np.ndarray, plane: np.ndarray, rest: np.ndarray) -> float:
     # A floor shows on most sides of a thing. A chair's back shows only on one side of its seat.
     around = (outside.mean(axis=0) > 0.003).mean() >= 0.5
     return float(outside.any(axis=1).mean() * around)
+
+
+def _fill(points: np.ndarray) -> float:
+    """About the share of their own outline that flat points cover. Legs and a rail are no wall."""
+    spokes = points - points.mean(axis=0)
+    flat = spokes @ np.linalg.eigh(spokes.T @ spokes)[1][:, 1:]
+    cells = min(len(points) / 4, 100)
+    side = np.sqrt(ConvexHull(flat, qhull_options="QJ").volume / cells)
+    return len(np.unique(np.floor(flat / side) @ [1, 1e6])) / (cells + 2 * cells**0.5)
 
 
 def _joint(planes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:

@@ -18,8 +18,8 @@ from .catalogue import Catalogue
 from .poses import Poses, distinct, joined, poses_of
 from .scans import Scan
 
-_HALF_BELIEF = 4.0  # where a cropped scan leaves it open, it is taken to show about half
-_STIFFNESS = 0.006
+_HALF_BELIEF = 5.5  # where a cropped scan leaves it open, it is taken to show about half
+_STIFFNESS = 0.009
 _RIGID = 100.0
 _SHARES = np.linspace(0, 1, 65, dtype=np.float32)
 _VIEW_HIDING = np.exp(5 * np.maximum(_SHARES - 0.65, 0))

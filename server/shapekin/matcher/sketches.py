@@ -74,8 +74,7 @@ def sketch_of(shape: Shape) -> Sketch:
     dense = sample_surface(shape, count).points
     rough = frame_of(dense, source=shape.source)
     rotation, mirrors = _own_axes(rough.inward(dense))
-    used = shape.vertices if shape.is_cloud else shape.vertices[np.unique(shape.triangles)]
-    turned = rotation @ (used - rough.centre).T
+    turned = rotation @ (used_vertices(shape) - rough.centre).T
     low, high = turned.min(axis=1), turned.max(axis=1)
     scale = (high - low).max() / 2
     frame = Frame(rough.centre + (low + high) / 2 @ rotation, scale, rotation)
@@ -96,6 +95,10 @@ def sketch_of(shape: Shape) -> Sketch:
         np.array(leaning_of(frame.outward(dense), shape.source), np.float32),
         np.array(shape.is_cloud),
     )
+
+
+def used_vertices(shape: Shape) -> np.ndarray:
+    return shape.vertices if shape.is_cloud else shape.vertices[np.unique(shape.triangles)]
 
 
 def facets_of(shape: Shape, frame: Frame, count: int) -> Facets:
