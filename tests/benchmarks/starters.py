@@ -23,7 +23,7 @@ from tests.benchmarks.timing import print_table
 SETS = {
     "Chairs": ("coseg/chairs", {"back": "1", "seat": "2", "arms": "2", "legs": "3"}),
     "Tables": ("psb/table", {"top": "support", "legs": "leg"}),
-    "Mugs": ("psb/cup", {"body": "body", "handle": "handle"}),
+    "Mugs": ("psb/cup", {"body": "body", "handle": "handle", "stem": "handle"}),
     "Airplanes": (
         "psb/airplane",
         {

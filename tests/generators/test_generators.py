@@ -14,11 +14,13 @@ from shapekin.wire.errors import InputError
 REQUIRED_AND_OPTIONAL_PARTS = {
     "chair": ({"seat", "back", "legs"}, {"arms"}),
     "table": ({"top", "legs"}, set()),
-    "mug": ({"body"}, {"handle"}),
+    "seating": ({"seat", "legs"}, {"back", "arms"}),
+    "mug": ({"body"}, {"handle", "stem"}),
     "airplane": ({"body", "wings", "stabilizers", "fin"}, {"engines"}),
 }
 LONGEST_SIDE_IN_METRES = {
     "chair": (0.5, 1.6),
+    "seating": (0.25, 2.7),
     "table": (0.3, 3.3),
     "mug": (0.05, 0.3),
     "airplane": (6, 90),

@@ -23,8 +23,8 @@ def mug(dice: Dice) -> Parts:
     wall = radius * dice.uniform(0.06, 0.16)
 
     body, stem = [_vessel(profile, wall)], []
-    if style == "bowl" and dice.chance(0.45):
-        stem.append(_stem(radius * base, height * dice.uniform(0.4, 1.3), wall))
+    if style == "bowl" and dice.chance(0.6):
+        stem.append(_stem(radius * dice.uniform(0.7, 1.05), radius * dice.uniform(1, 2.2), wall))
     elif style == "bowl" or dice.chance(0.2):
         ring = ellipse(2 * profile[0, 0], sides=32)
         body.append(lathe(ring, (1, 0.92, 0.92), (-wall * 1.2, 0, wall / 2)))
@@ -47,7 +47,7 @@ def _vessel(profile: np.ndarray, wall: float) -> Solid:
 
 
 def _stem(foot: float, length: float, wall: float) -> Solid:
-    neck = 1.5 * wall
+    neck = 1.3 * wall
     lower = bezier([(foot, wall - length), (neck, wall - length), (neck, -length / 2)], 5)
     upper = bezier([(neck, -length / 3), (neck, -wall), (foot / 2, 0)], 4)
     radii, heights = np.concatenate([[(foot, -length)], lower, upper]).T

@@ -10,7 +10,7 @@ _ON_A_COLUMN = {supports.pedestal: 1, supports.star: 1}
 
 def seating(dice: Dice) -> Parts:
     family = {
-        _stool: 3,
+        _stool: 7,
         _bench: 2,
         _bar_chair: 3,
         _high_back: 3,
@@ -22,16 +22,16 @@ def seating(dice: Dice) -> Parts:
 
 
 def _stool(dice: Dice) -> Parts:
-    width = dice.uniform(0.32, 0.6)
-    depth = width * (1 if dice.chance(0.6) else dice.uniform(0.6, 0.9))
-    top, thickness = dice.uniform(0.28, 0.75), dice.uniform(0.03, 0.14)
+    width = dice.uniform(0.32, 0.7)
+    depth = width * (1 if dice.chance(0.5) else dice.uniform(0.5, 0.9))
+    top, thickness = dice.uniform(0.28, 0.75), 0.025 * 6 ** dice.random()
     is_round = dice.chance(0.6)
     outline = ellipse(width, depth, 24) if is_round else rectangle(width, depth, 0.2, 4)
     share = 0.29 if is_round else 0.39
     stand = supports.Stand(
         width * share, depth * share, top - thickness / 2, dice.stock(0.03, 0.08)
     )
-    legs = dice.pick({supports.four_legs: 2, supports.pedestal: 1, _cone: 1, supports.star: 1})
+    legs = dice.pick({supports.four_legs: 2, supports.panels: 1, _cone: 1.5, **_ON_A_COLUMN})
     return {
         "seat": [slab(outline, top - thickness, top, dice.uniform(0.2, 0.9))],
         "legs": legs(dice, stand),

@@ -49,8 +49,7 @@ class Labelling:
 
     def _combined(self, shape: Shape) -> Segmentation:
         target = target_of(shape)
-        found, confidence = find_parts(shape, target, self._lessons, self._names)
-        fit = resemblance(target, self._lessons)
+        found, confidence, fit = find_parts(shape, target, self._lessons, self._names)
         if (taught := self._as_taught(shape)) is not None:
             known = taught != UNKNOWN
             found = found._replace(

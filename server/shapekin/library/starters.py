@@ -4,21 +4,31 @@ The files are a cache. Whoever teaches or retrains a starter works on a copy of 
 """
 
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ..generators import generate
 from ..generators.remeshing import remesh
 from ..wire.errors import LibraryError
+from ..wire.shape import Labels, Shape
 from ..wire.version import VERSION
 from .library import Library
 
-KINDS = {"Chairs": "chair", "Tables": "table", "Mugs": "mug", "Airplanes": "airplane"}
-NAMES = tuple(KINDS)
+# Each starter's generators, which take turns.
+_GENERATORS = {
+    "Chairs": ("chair", "seating"),
+    "Tables": ("table",),
+    "Mugs": ("mug",),
+    "Airplanes": ("airplane",),
+}
+NAMES = tuple(_GENERATORS)
 
-MEMBERS = 120
+MEMBERS = 96
 PROTOTYPES = 6
 STEPS = 300
-EXAMPLES = 16
+EXAMPLES = 24
+"""From each generator."""
 
 
 def is_built(name: str, folder: Path) -> bool:
@@ -29,24 +39,32 @@ def starter_path(name: str, folder: Path) -> Path:
     """The starter's file in `folder`, which is built first if it is missing."""
     if not is_built(name, folder):
         with tempfile.TemporaryDirectory() as scratch:
-            _build(KINDS[name], Path(scratch) / "starter.shapekin").copy_to(_place(name, folder))
+            _build(name, Path(scratch) / "starter.shapekin").copy_to(_place(name, folder))
     return _place(name, folder)
 
 
 def _place(name: str, folder: Path) -> Path:
-    if name not in KINDS:
+    if name not in NAMES:
         raise LibraryError(f"There is no starter {name!r}. Choose from {', '.join(NAMES)}.")
     return folder / VERSION / f"{name}.shapekin"
 
 
-def _build(kind: str, path: Path) -> Library:
-    made = [generate(kind, seed) for seed in range(MEMBERS)]
+def _build(name: str, path: Path) -> Library:
+    kinds = _GENERATORS[name]
+    made = [generate(kinds[seed % len(kinds)], seed) for seed in range(MEMBERS)]
     # On the CPU every machine gets the same library, and no GPU kernel has to be compiled.
-    library = Library.train(
-        [shape for shape, _ in made], path, device="cpu", prototypes=PROTOTYPES, steps=STEPS
-    )
-    by_source = {shape.source: (shape, labels) for shape, labels in made}
-    for number, source in enumerate(library.suggest(EXAMPLES)):
-        # Real meshes are as often one smooth skin as a heap of solids.
-        library.teach(*(remesh(*by_source[source]) if number % 2 else by_source[source]))
+    shapes = [shape for shape, _ in made]
+    library = Library.train(shapes, path, device="cpu", prototypes=PROTOTYPES, steps=STEPS)
+    for shape, labels in _examples(made, len(kinds)):
+        library.teach(shape, labels)
     return library
+
+
+def _examples(made: list[tuple[Shape, Labels]], kinds: int) -> Iterator[tuple[Shape, Labels]]:
+    """Real meshes are as often one smooth skin as a heap of solids, and have Y up as often as Z."""
+    for number, (shape, labels) in enumerate(made[: EXAMPLES * kinds]):
+        if number // kinds % 2:
+            shape, labels = remesh(shape, labels)
+        if number // kinds % 4 > 1:
+            shape = replace(shape, vertices=shape.vertices[:, [0, 2, 1]] * (1, 1, -1))
+        yield shape, labels

@@ -33,7 +33,7 @@ def answer(shape: Shape, surface: Surface, chances: np.ndarray) -> Answer:
     chosen = chances[np.arange(len(chances)), patch_parts]
     support = float(np.average(chosen, weights=surface.patches.areas))
     if shape.is_cloud:
-        settled = chances + 0.3 * np.eye(chances.shape[1], dtype=np.float32)[patch_parts]
+        settled = chances + 2 * np.eye(chances.shape[1], dtype=np.float32)[patch_parts]
         parts = at_points(surface.cells.centres, surface.patches.centres, settled).argmax(axis=1)
         return Answer(parts, np.ones(len(parts)), support, parts)
 

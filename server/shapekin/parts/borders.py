@@ -9,12 +9,15 @@ from .tiles import Tiles, grow_patches
 
 SMOOTHNESS = 0.06
 """What a border costs over flat ground, against the evidence, on a shape of unit area."""
-VALLEY_ANGLE = 0.3
-RIDGE_ANGLE = 3.0
+VALLEY_ANGLE, RIDGE_ANGLE = 0.3, 3.0
+"""The bends, in radians, that make a border e times cheaper."""
 LEAST = 0.03
+"""The share of that cost that is left in the deepest valley."""
 MAX_BAND_TILES = 12_000
 DOUBT = 0.02
+"""Added to every chance, so that no patch is beyond being outvoted."""
 SCALE_POWER = 0.5
+CLOUD_REACH = 0.02
 
 
 def border_costs(tiles: Tiles, spacing: float) -> np.ndarray:
@@ -32,6 +35,8 @@ def spacing_of(tiles: Tiles) -> float:
 
 def label_patches(surface: Surface, chances: np.ndarray) -> np.ndarray:
     """(N,) labels from (N, L) chances."""
+    if surface.is_cloud:  # With no creases to follow, a cut would only shave the thin parts.
+        return spread(surface.patches, surface.patches.lengths, CLOUD_REACH, chances).argmax(axis=1)
     return _cut(surface, surface.patches, -np.log(chances + DOUBT) * surface.patches.areas[:, None])
 
 

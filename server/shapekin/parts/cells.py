@@ -24,7 +24,7 @@ MAX_ADDED_CELLS = 60_000
 # What a border between parts costs along such an edge, against one along an ordinary edge.
 _ACROSS_POLYGON = 1.5
 _BETWEEN_MATERIALS = 0.2
-_MARKED_SHARP = 0.4
+_MARKED_SHARP = 0.25
 _AT_JUNCTION = 0.4
 
 
@@ -37,8 +37,8 @@ class Cells:
     adjacency: Adjacency
     sheets: np.ndarray
     """(C,) cells that are joined by edges where no third face meets them."""
-    materials: np.ndarray
-    """(C,)."""
+    panels: np.ndarray
+    """(C,) cells of one sheet that no change of material or sharp edge divides."""
     vertices: np.ndarray
     corners: np.ndarray
     """(C, 3) each cell's `vertices`. Empty for a cloud."""
@@ -75,12 +75,16 @@ def cells_of(shape: Shape) -> Cells:
     first, second = edges.triangles.T
     lengths = norms(vertices.take(edges.vertices[:, 0], 0) - vertices.take(edges.vertices[:, 1], 0))
     lengths[polygons[first] == polygons[second]] *= _ACROSS_POLYGON
-    lengths[materials[first] != materials[second]] *= _BETWEEN_MATERIALS
+    hinted = materials[first] != materials[second]
+    lengths[hinted] *= _BETWEEN_MATERIALS
     lengths[edges.windings == 0] *= _AT_JUNCTION
     if len(shape.sharp_edges):
-        lengths[_marked(shape, welded, parents[edges.triangles])] *= _MARKED_SHARP
+        marked = _marked(shape, welded, parents[edges.triangles])
+        lengths[marked] *= _MARKED_SHARP
+        hinted[marked] = True
+    panels = components(adjacency, edges.windings * ~hinted)[0] if hinted.any() else sheets
     tiles = Tiles(centres, normals * signs[:, None], areas, edges.triangles, lengths)
-    return Cells(tiles, adjacency, sheets, materials, vertices, corners, parents, stand_ins, frame)
+    return Cells(tiles, adjacency, sheets, panels, vertices, corners, parents, stand_ins, frame)
 
 
 def _normalised(shape: Shape) -> tuple[np.ndarray, Frame]:
@@ -89,15 +93,17 @@ def _normalised(shape: Shape) -> tuple[np.ndarray, Frame]:
     middle, size = (low + high) / 2, (high - low).max() or 1.0
     vertices = (shape.vertices - middle) / size
     if shape.is_cloud:
-        weights = np.ones(len(vertices))
+        weights, used = np.ones(len(vertices)), np.ones(len(vertices), bool)
     else:
         areas = triangle_areas(Shape(vertices, shape.triangles, source=shape.source))
         weights = np.bincount(shape.triangles.ravel(), areas.repeat(3), len(vertices))
+        used = np.bincount(shape.triangles.ravel(), minlength=len(vertices)) > 0
     if weights.any():
         centre = weights @ vertices / weights.sum()
         vertices -= centre
         radius = np.sqrt(weights @ np.einsum("vx,vx->v", vertices, vertices) / weights.sum())
         if radius > 0:
+            vertices[~used] = 0  # or one stray would stretch the grid that rays are cast through
             frame = Frame(middle + size * centre, size * radius)
             return (vertices / radius).clip(-1e6, 1e6).astype(np.float32), frame
     raise _no_surface(shape)
@@ -112,7 +118,7 @@ def _point_cells(points: np.ndarray, frame: Frame) -> Cells:
     links, numbers = np.empty((0, 2), np.int32), np.arange(count, dtype=np.int32)
     tiles = Tiles(points, np.zeros_like(points), np.full(count, 1 / count), links, np.empty(0))
     adjacency, corners = adjacency_of(links, count), np.empty((0, 3), np.int32)
-    return Cells(tiles, adjacency, numbers, 0 * numbers, points, corners, numbers, numbers, frame)
+    return Cells(tiles, adjacency, numbers, numbers, points, corners, numbers, numbers, frame)
 
 
 def _stand_ins(shape: Shape, vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:

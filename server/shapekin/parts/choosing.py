@@ -20,7 +20,7 @@ _PROBES = 64
 
 def portrait(description: Description, reference: Description) -> np.ndarray:
     """(M, D) a shape's patches, turned to stand as the reference does. The gist comes last."""
-    turn = find_turn(tagged(reference), tagged(description), mirrors=True).matrix
+    turn = find_turn(tagged(reference), tagged(description), mirrors=True)
     head = description.head(GIST_PATCHES)
     places = PLACE_WEIGHT * description.evened[head] @ turn
     return np.hstack([places, KEY_WEIGHT * description.keys[head]], dtype=np.float32)

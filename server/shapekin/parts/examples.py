@@ -7,7 +7,7 @@ import numpy as np
 
 from ..wire.shape import UNKNOWN, Labels, Shape
 from .descriptors import Description, describe
-from .matching import Tagged, find_turn, warp
+from .matching import Tagged, find_turn, likely_turns, warp
 from .surface import Surface, cloud_of, surface_of
 from .tiles import squared_gaps
 
@@ -35,6 +35,7 @@ class Example:
     sided: np.ndarray
     """() whether it tells left from right, so that its mirror image would teach wrongly."""
     _turns: dict[str, np.ndarray] = field(default_factory=dict)
+    _costs: dict[str, float] = field(default_factory=dict)
 
     def parts_in(self, names: tuple[str, ...]) -> np.ndarray:
         return Labels(self.names, self.parts).renumbered(names)
@@ -52,8 +53,19 @@ class Example:
             names = tuple(dict.fromkeys(self.names + other.names))
             own, theirs = (each.tagged(names, 0.7 * KEY_WEIGHT) for each in (self, other))
             mirrors = not (self.sided or other.sided)
-            self._turns[other.stamp] = find_turn(own, theirs, mirrors=mirrors).matrix
+            self._turns[other.stamp] = find_turn(own, theirs, mirrors=mirrors)
         return self._turns[other.stamp]
+
+    def cost_to(self, other: "Example") -> float:
+        if other.stamp not in self._costs:
+            self._costs[other.stamp] = match_cost(self.description, other.description)
+        return self._costs[other.stamp]
+
+
+def match_cost(source: Description, target: Description) -> float:
+    """How far two shapes are apart in their best rigid pose, knowing no labels."""
+    turns = likely_turns([tagged(source)], tagged(target), np.eye(3), mirrors=False)
+    return float(turns.costs.min())
 
 
 def tagged(
@@ -105,7 +117,7 @@ def labelled_arrays(
     for part in np.flatnonzero(areas.any(axis=0)):
         if part not in parts:  # smaller than a patch, but the artist wants it found
             parts[areas[:, part].argmax()] = part
-    sided = any(map(_SIDE_IN_NAME.search, names)) or _swaps_in_mirror(description, parts)
+    sided = any(map(_SIDE_IN_NAME.search, names)) or _tells_sides(description, parts)
     return {each.name: getattr(description, each.name) for each in fields(Description)} | {
         "parts": parts.astype(np.int32),
         "support": np.where(parts == UNKNOWN, 0, areas[np.arange(len(parts)), parts]),
@@ -126,16 +138,25 @@ def _natural_frame(description: Description) -> np.ndarray:
     return frames[np.argmin(description.asymmetries * [1.0, 1.1, 1.2])]
 
 
-def _swaps_in_mirror(description: Description, parts: np.ndarray) -> bool:
-    """Whether some part lies mostly on another when the shape is matched to its mirror image."""
+def _tells_sides(description: Description, parts: np.ndarray) -> bool:
+    """Whether two parts change places in a mirror: an exact one, or the best after bending."""
+    points = description.points @ _natural_frame(description).T
+    first, second = description.links.T
+    step = np.median(np.square(points[first] - points[second]).sum(axis=1)) if len(first) else 0
+    mirrors = [squared_gaps(points * signs, points) for signs in 1 - 2 * np.eye(3)]
+    matches = [gaps for gaps in mirrors if np.quantile(gaps.min(axis=1), 0.98) < step]
+
     own = tagged(description)
-    inverted = own._replace(turn=-np.eye(3))
-    turn = find_turn(inverted, own, mirrors=False).matrix
+    turn = find_turn(own._replace(turn=-np.eye(3)), own, mirrors=False)
     (warped,), _ = warp([own._replace(turn=-turn)], own)
-    partners = parts[squared_gaps(warped, own.points()).argmin(axis=1)]
+    matches.append(squared_gaps(warped, own.points()))
+    return any(_swap(parts, parts[gaps.argmin(axis=1)], description.shares) for gaps in matches)
+
+
+def _swap(parts: np.ndarray, partners: np.ndarray, shares: np.ndarray) -> bool:
     count = parts.max() + 1
     meetings = np.zeros((count + 1, count + 1))
-    np.add.at(meetings, (parts, partners), description.shares)
+    np.add.at(meetings, (parts, partners), shares)
     meetings = meetings[:count, :count]
     mostly = meetings > 0.6 * meetings.sum(axis=1, keepdims=True)
     return bool(np.triu(mostly & mostly.T, 1).any())

@@ -9,10 +9,10 @@ from numba import njit
 
 from ..kernels.pool import run_chunks
 
-ROWS_PER_TREE = 3000
-TRIES = 10
+ROWS_PER_TREE = 5000
+TRIES = 20
 """Random splits that are compared at each node."""
-JUDGES = 64
+JUDGES = 128
 """Rows on which they are compared."""
 LEAF = 3
 _GROUPS = 8  # fixed, so that the sums don't depend on the number of threads

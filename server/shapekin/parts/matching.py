@@ -38,12 +38,6 @@ class Tagged(NamedTuple):
         return self.description.evened @ self.turn.T.astype(np.float32)
 
 
-class Turn(NamedTuple):
-    matrix: np.ndarray
-    """(3, 3) a rotation, perhaps with a mirroring."""
-    cost: float
-
-
 class Turns(NamedTuple):
     matrices: np.ndarray
     """(R, 3, 3)."""
@@ -58,14 +52,14 @@ class _Problem(NamedTuple):
     penalties: np.ndarray  # (K, M, M)
 
 
-def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> Turn:
-    """The turn that lets one shape be bent onto another most cheaply."""
+def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> np.ndarray:
+    """The (3, 3) turn, perhaps with a mirroring, that lets one shape bend onto another best."""
     turns = likely_turns([example], target, np.eye(3), mirrors=mirrors).matrices
     costs = bending_costs([example], target, turns)
     handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
     square = example.description.is_square and target.description.is_square
     handicaps[0] = 1 / (GIVEN_FAVOUR if square else MIRROR_HANDICAP)
-    return Turn(turns[(costs * handicaps).argmin()], float(costs.min()))
+    return turns[(costs * handicaps).argmin()]
 
 
 def likely_turns(

@@ -33,8 +33,11 @@ def features(description: Description, turn: np.ndarray) -> np.ndarray:
     return np.vstack(
         [
             description.traits,
-            *[points, turn @ description.evened.T] * 2,
-            *[boxed] * 4,
+            points,
+            turn @ description.evened.T,
+            *np.array([points - middle, np.abs(points - middle), points - low, high - points])
+            / half.max(),
+            *[boxed] * 3,
             *[np.abs(boxed)] * 2,
             radii,
             [ranks(row, description.shares) for row in points],
@@ -54,7 +57,7 @@ def features(description: Description, turn: np.ndarray) -> np.ndarray:
 def _by_slices(
     boxed: np.ndarray, radii: np.ndarray, normals: np.ndarray, shares: np.ndarray
 ) -> list[np.ndarray]:
-    """Along each axis: the area and radius of the patch's slice, and the way to the widest shelf."""
+    """On each axis: the area and radius of the patch's slice, and the way to the widest shelf."""
     rows = []
     for heights, own_radii, normal in zip(boxed, radii, normals, strict=True):
         weights = np.exp(-np.square((heights[:, None] - _LEVELS) / _SLICE_WIDTH).clip(max=30))
@@ -65,7 +68,7 @@ def _by_slices(
 
 
 def _by_sweeping(boxed: np.ndarray, description: Description) -> list[np.ndarray]:
-    """From both ends of each axis: how much is joined to the patch so far, as a leg is from below."""
+    """From each end of each axis: what is joined to the patch so far, such as a leg from below."""
     adjacency, shares = adjacency_of(description.links, boxed.shape[1]), description.shares + 1e-7
     rows = []
     for heights in (*boxed, *-boxed):
@@ -77,7 +80,7 @@ def _by_sweeping(boxed: np.ndarray, description: Description) -> list[np.ndarray
 
 @njit(nogil=True, cache=True, fastmath=True)
 def _column_ends(points: np.ndarray, radius: float) -> np.ndarray:
-    """(2, 3, N) the highest and the lowest of (3, N) points in a column through each, on each axis."""
+    """(2, 3, N) on each axis, the highest and lowest of (3, N) points in a column through each."""
     count = points.shape[1]
     ends = np.empty((2, 3, count), np.float32)
     limit = np.float32(radius * radius)

@@ -17,15 +17,15 @@ import numpy as np
 from ..wire.shape import UNKNOWN
 from .descriptors import Description
 from .drills import Drills, drills_from
-from .examples import Example, tagged
+from .examples import KEY_WEIGHT, Example, tagged
 from .forest import classify
 from .matching import SAME_TURN, Tagged, bending_costs, likely_turns, warp
 from .placement import features
 from .proportions import with_usual_shares
 from .tiles import squared_gaps
 
-TREES, ROWS = 80, 8000
-GUESS_TREES, GUESS_ROWS = 24, 3000
+TREES, ROWS = 64, 10_000
+GUESS_TREES, GUESS_ROWS = 16, 3000
 SHARPNESS = 2.0
 """How fast an example's say falls with its cost."""
 VOTE_POWER = 0.25
@@ -34,6 +34,9 @@ WARP_KEY_WEIGHT = 0.15
 NORMAL_WEIGHT = 0.25
 HABIT = 0.35
 """What it counts in the given pose's favour that all the examples were given in one pose."""
+
+# The turns between Y up and Z up, which are nearly as likely as none.
+_OTHER_UP_AXIS = np.array([[[1, 0, 0], [0, 0, way], [0, -way, 0]] for way in (1, -1)])
 
 
 class Prediction(NamedTuple):
@@ -85,12 +88,12 @@ def _stand(
         return [each.tagged(names, key_weight)._replace(turn=turn) for each, turn in pairs]
 
     mirrors = not any(example.sided for example in examples)
-    tried = likely_turns(together(0.45), tagged(target, guess), turns[0].T, mirrors=mirrors)
-    bending = bending_costs(together(0.15), tagged(target, 0.6 * guess, 0.15), tried.matrices)
+    tried = likely_turns(together(KEY_WEIGHT), tagged(target, guess), turns[0].T, mirrors=mirrors)
+    loosely = tagged(target, 0.6 * guess, WARP_KEY_WEIGHT)
+    bending = bending_costs(together(WARP_KEY_WEIGHT), loosely, tried.matrices)
     costs = 0.3 * np.log(bending) + 0.1 * np.log(tried.costs)
     if target.is_square:
-        agreeing = [np.trace(turn @ turns[0].T) > SAME_TURN for turn in turns]
-        costs[0] -= HABIT * np.mean(agreeing) ** 3 * len(turns) / (len(turns) + 0.7)
+        costs -= _habits(tried.matrices @ turns[0], turns)
 
     # The deciding measure is how strange the target's patches look, standing each way.
     contenders = np.flatnonzero(costs < costs.min() + 0.25)
@@ -99,9 +102,17 @@ def _stand(
     pairs = zip(examples[:5], tables, strict=False)
     known = scales * np.hstack([table[:, each.description.head(256)] for each, table in pairs])
     asked = scales * np.stack([table[:, target.head(128)] for table in own])
-    strangeness = squared_gaps(asked.swapaxes(1, 2), known.T).min(axis=2).mean(axis=1)
-    best = (costs[contenders] + 0.6 * np.log(strangeness + 1e-3)).argmin()
+    strangeness = squared_gaps(asked.swapaxes(1, 2), known.T).min(axis=2)
+    best = (costs[contenders] + 0.6 * np.log(strangeness + 1e-3).mean(axis=1)).argmin()
     return tried.matrices[contenders[best]].T, own[best]
+
+
+def _habits(tried: np.ndarray, turns: Sequence[np.ndarray]) -> np.ndarray:
+    """(R,) what speaks for each of (R, 3, 3) turns from the first example as it was given."""
+    agreeing = np.mean([np.trace(turn @ turns[0].T) > SAME_TURN for turn in turns])
+    habits = 0.75 * (np.einsum("rxy,uxy->ru", tried, _OTHER_UP_AXIS).max(axis=1) > SAME_TURN)
+    habits[0] = 1
+    return habits * HABIT * agreeing**3 * len(turns) / (len(turns) + 0.7)
 
 
 def _with_normals(description: Description, turn: np.ndarray) -> Tagged:

@@ -14,7 +14,7 @@ FIRMNESS = 0.07
 LEAST_DEVIATION = 0.15
 """Of the logarithm of a part's share, however alike the examples are."""
 VESTIGE = 0.5
-"""An optional part is dropped if it is this much of the smallest that an example has, or less."""
+"""An optional part needs strong evidence if it is less than this much of the smallest known."""
 _SPECK = 0.002
 
 
@@ -38,7 +38,7 @@ def with_usual_shares(
         scores = scores * _nudges(scores, areas, shares[whole], says[whole])
         found = np.bincount(scores.argmax(axis=1), areas, len(names))
         smallest = np.where(shares > 0, shares, 1).min(axis=0)
-        scores[:, (shares[whole] == 0).any(axis=0) & (found < VESTIGE * smallest)] *= 0.1
+        scores[:, (shares[whole] == 0).any(axis=0) & (found < VESTIGE * smallest)] *= 0.3
     return _normalised(scores)
 
 

@@ -9,17 +9,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..wire.results import POOR_FIT
 from ..wire.shape import Shape
 from .answers import Answer, answer, at_points
 from .descriptors import Description, describe
-from .examples import Example, gist_of, tagged, unlikeness
-from .matching import find_turn
+from .examples import Example, gist_of, match_cost, unlikeness
 from .prediction import predict
 from .surface import cloud_of, surface_of
 
 MOST_EXAMPLES = 10
-TOLERANCE = 0.5
-"""The cost of a match at which a shape no longer resembles an example."""
+TOLERANCES = (0.42, 0.65)
+"""The limits of the cost of a match at which a shape no longer resembles the examples."""
 
 _REMEMBERED_TARGETS = 8
 _REMEMBERED_SIZE = 200_000
@@ -39,6 +39,7 @@ class Lesson(Protocol):
 class Parts(NamedTuple):
     answer: Answer
     confidence: float
+    fit: float
 
 
 class Target:
@@ -80,17 +81,24 @@ def find_parts(
     shape: Shape, target: Target, lessons: Sequence[Lesson], names: tuple[str, ...]
 ) -> Parts:
     found = answer(shape, target.surface, _chances(target, lessons, names))
-    return Parts(found, found.support)
+    # Chances are timid: nine patches in ten are right where their mean is three quarters.
+    odds = 2.7 * (found.support / max(1 - found.support, 1e-6)) ** 1.2
+    fit = resemblance(target, lessons)
+    # They also assume a shape of the same kind.
+    return Parts(found, odds / (1 + odds) * min(1.0, 1 + fit - POOR_FIT), fit)
 
 
 def resemblance(target: Target, lessons: Sequence[Lesson]) -> float:
-    """From 1 to 0, how well the closest example can be bent onto the target."""
-    cost = min(
-        find_turn(tagged(example.description), tagged(seen), mirrors=False).cost
-        for seen, examples in _likest(target, lessons, 3)
-        for example in examples
-    )
-    return 1 / (1 + (cost / TOLERANCE) ** 4)
+    """From 1 to 0, how well the closest example matches the target, compared with its own peers.
+
+    Chairs differ from each other more than a horse does from an airplane, so no one limit serves.
+    """
+    ratios = []
+    for seen, examples in _likest(target, lessons, 3):
+        peers = [examples[0].cost_to(other) for other in examples[1:]]
+        tolerance = np.clip(1.2 * np.mean(peers or [np.inf]), *TOLERANCES)
+        ratios.append(min(match_cost(each.description, seen) for each in examples) / tolerance)
+    return float(1 / (1 + min(ratios) ** 4))
 
 
 def _chances(target: Target, lessons: Sequence[Lesson], names: tuple[str, ...]) -> np.ndarray:

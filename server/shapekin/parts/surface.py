@@ -91,10 +91,9 @@ def _patches(cells: Cells, loose: np.ndarray) -> np.ndarray:
     area = float(tiles.areas.sum())
     owners = np.full(len(tiles), -1, np.int32)
     if not loose.all():
-        groups = cells.sheets + cells.materials.astype(np.int64) * 1_000_003
         radius = 0.95 * np.sqrt(area / PATCHES)
         while True:
-            owners = grow_patches(tiles, cells.adjacency, groups, ~loose, radius)
+            owners = grow_patches(tiles, cells.adjacency, cells.panels, ~loose, radius)
             if owners.max() < 1.5 * PATCHES:
                 break
             radius *= np.sqrt(owners.max() / (1.2 * PATCHES))
