@@ -39,7 +39,7 @@ class Environment:
         self._variables.pop("PYTHONPATH", None)
 
     def start(self, program: str, *arguments: str) -> subprocess.Popen[str]:
-        command = [self._programs / program, *arguments]
+        command = [str(self._programs / program), *arguments]
         return subprocess.Popen(
             command, cwd=self.folder, env=self._variables, stdout=subprocess.PIPE, text=True
         )

@@ -218,12 +218,14 @@ class Library:
         space, labelling = self._trained().space, self._current().labelling
         return [
             Prototype(
-                *(values.numpy() for values in space.family(index)),
+                points=points.numpy(),
+                basis=basis.numpy(),
                 percentiles=space.percentiles[index],
                 members=int(members),
                 labels=labelling.prototype_labels(index),
             )
             for index, members in enumerate(space.sizes)
+            for points, basis in [space.family(index)]
         ]
 
     def members(self) -> list[Member]:

@@ -63,7 +63,6 @@ class Handlers:
                         f"The server is Shapekin {VERSION} and the client is {version}. "
                         "Update the older one."
                     )
-                return None
             case m.GetStatus():
                 engine = self._engine
                 return m.ServerStatus(VERSION, engine.device_name, engine.ready, jobs.unfinished())
@@ -72,10 +71,10 @@ class Handlers:
             case m.RenameLibrary(name, new_name):
                 jobs.check_not_training(name)
                 jobs.check_not_training(new_name)
-                return shelf.rename(name, new_name)
+                shelf.rename(name, new_name)
             case m.DeleteLibrary(name):
                 jobs.check_not_training(name)
-                return shelf.delete(name)
+                shelf.delete(name)
             case m.OpenExport(name):
                 return transfers.open_export(name)
             case m.ReadChunk(transfer, offset):
@@ -84,7 +83,7 @@ class Handlers:
                 jobs.check_not_training(name)
                 return transfers.open_import(name, size)
             case m.WriteChunk(transfer, offset, data):
-                return transfers.write(transfer, offset, data)
+                transfers.write(transfer, offset, data)
             case m.OpenJob():
                 return jobs.open(request)
             case m.AddShapes(job, shapes):
@@ -103,15 +102,15 @@ class Handlers:
                     return library.suggest(count)
             case m.Teach(name, shape, labels):
                 with shelf.changing(name, create=True) as library:
-                    return library.teach(shape, labels)
+                    library.teach(shape, labels)
             case m.TeachPrototype(name, index, labels):
                 with shelf.changing(name) as library:
-                    return library.teach_prototype(index, labels)
+                    library.teach_prototype(index, labels)
             case m.Forget(name, source):
                 with shelf.changing(name) as library:
                     taught = [example.source for example in library.info().examples]
                     _check_known(source, taught, f"{name!r} has no example")
-                    return library.forget(source)
+                    library.forget(source)
             case m.Segment(named, shape, method):
                 name = self._best_fit(shape) if named is None else shelf.find(named).name
                 with shelf.using(name) as library:
@@ -142,12 +141,14 @@ class Handlers:
                     return library.regions(shape)
             case m.AddAsset(name, shape):
                 with shelf.changing(name, create=True) as library:
-                    return library.add_asset(shape)
+                    library.add_asset(shape)
             case m.RemoveAsset(name, source):
                 with shelf.changing(name) as library:
                     _check_known(source, library.info().assets, f"{name!r} has no added asset")
-                    return library.remove_asset(source)
-        raise NotImplementedError(type(request).__name__)
+                    library.remove_asset(source)
+            case _:
+                raise NotImplementedError(type(request).__name__)
+        return None
 
     def _entries(self, wait_for_starters: bool = False) -> list[m.LibraryEntry]:
         entries = []

@@ -9,12 +9,12 @@ import threading
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import msgpack
 import psutil
 
 from ..wire import codec
-from ..wire.messages import Setting
 from ..wire.shape import Shape
 from .faults import as_user_error
 
@@ -25,7 +25,7 @@ class Order:
     library_file: Path
     scratch: Path
     preset: str
-    settings: dict[str, Setting]
+    settings: dict[str, Any]
     device: str | None
 
 
