@@ -15,8 +15,8 @@ import numpy as np
 
 from . import studio
 from .build_addon import build
+from .leaving import run_and_exit
 
-PACKAGE = "bl_ext.user_default.shapekin"
 PICTURE_WIDTH, TURN = 1400, math.radians(-32)
 
 
@@ -72,12 +72,8 @@ def main() -> None:
         bpy.ops.extensions.package_install_files(
             filepath=str(archive), repo="user_default", enable_on_install=True
         )
-    try:
-        run(library, Path(out), [Path(path) for path in paths])
-    finally:
-        # The bpy module hangs at exit while an add-on's operators are registered.
-        bpy.ops.preferences.addon_disable(module=PACKAGE)
+    run(library, Path(out), [Path(path) for path in paths])
 
 
 if __name__ == "__main__":
-    main()
+    run_and_exit(main)

@@ -122,7 +122,11 @@ class SHAPEKIN_OT_export_parts(ShapesOperator, bpy.types.Operator):
         count = sum((yield from job.each("Exporting", list(turns), export, at_once=1)))
         if present:
             text = f"{some_of([asset.name for asset in present])}: the folder has such a file."
-            self.ask_artist(job, text, "Replace Files", present, replace=True)
+            # Which way a shape is turned can depend on the others.
+            about = present if self.forward == "KEEP" else list(turns)
+            self.ask_artist(job, text, "Replace Files", about, replace=True)
+            if not count:
+                return "Nothing was exported yet. See the question at the top of the Shapekin tab."
         return f"Exported {counted(count, 'shape')} to {folder}."
 
     def _folder(self) -> Path:

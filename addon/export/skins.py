@@ -145,7 +145,8 @@ def _rows(items: bpy.types.bpy_prop_collection, field: str, width: int) -> np.nd
 
 def _joined_layers(stacks: list[list[Layer]], counts: list[int], blank: float) -> list[Layer]:
     layers = []
-    for index, (title, sample) in enumerate(max(stacks, key=len)):
+    fullest = max(stacks, key=len)
+    for index, (title, sample) in enumerate(fullest):
         rows = [
             stack[index][1] if stack[index:] else np.full((count, sample.shape[1]), blank, "f")
             for stack, count in zip(stacks, counts, strict=True)

@@ -74,7 +74,7 @@ def survey(shape: Shape, labels: Labels, matrix: np.ndarray) -> Steps[Body]:
     for axes in _frames(samples, matrix):
         yield None
         mirrors = _mirrors(samples.points @ axes.T)
-        score = _squareness(samples.normals @ axes.T) + 0.5 * mirrors.any()
+        score = _squareness(samples.normals @ axes.T) + 0.5 * bool(mirrors.any())
         if score > top + 0.03:
             best, top, symmetric = axes, score, mirrors
         if score > 0.5 + _HARD and mirrors.any():
@@ -146,7 +146,7 @@ def _frames(samples: Samples, matrix: np.ndarray) -> Iterator[np.ndarray]:
     # The commonest way to face, and then the exact one among those that are close to it.
     fourths = facings**4
     counts = np.histogram(np.angle(fourths), 45, (-np.pi, np.pi), weights=abs(fourths))[0]
-    rough = (counts.argmax() + 0.5) * (2 * np.pi / 45) - np.pi
+    rough = (int(counts.argmax()) + 0.5) * (2 * np.pi / 45) - np.pi
     misses = np.angle(fourths * np.exp(-1j * rough))[abs(fourths) > 0.5]
     if len(close := misses[abs(misses) < 0.2]):
         yield turn_about_z((rough + float(np.median(close))) / 4).T @ axes

@@ -38,7 +38,6 @@ class Fitted:
     """With offsets in each object's own space."""
     library: str
     """Empty if the sliders are the parts' own."""
-    motions: str
 
 
 def motions_of(objects: Iterable[bpy.types.Object]) -> str:
@@ -50,10 +49,8 @@ def motions_of(objects: Iterable[bpy.types.Object]) -> str:
 
 def are_outdated(objects: list[bpy.types.Object]) -> bool:
     """Whether a part has been locked, freed or made rigid since the shape's sliders were made."""
-    now = motions_of(objects)
-    return any(
-        obj.data.shape_keys.get(keys.MOTIONS, now) != now for obj in filter(keys.ours, objects)
-    )
+    made = ((obj.data.shape_keys.get(keys.MOTIONS), obj) for obj in filter(keys.ours, objects))
+    return any(then not in (None, motions_of([obj])) for then, obj in made)
 
 
 def origins(fits: list[Fitted]) -> str:
@@ -89,7 +86,7 @@ class FittingOperator(ShapesOperator):
         meshes = []
         for piece in captured.pieces:
             meshes.append((piece, (yield from _for_piece(piece, sliders))))
-        return Fitted(asset, meshes, library, motions)
+        return Fitted(asset, meshes, library)
 
     def _learnt(self, job: Job, captured: Capture) -> Steps[tuple[str, Sliders | None]]:
         """The library's answer, unless it has none that suits the shape."""

@@ -23,7 +23,7 @@ PROTOTYPE = "shapekin_prototype"
 """Custom property of a gallery's objects: library, index, members and stamp."""
 _PITCH = 1.35
 """From one prototype to the next, in sizes of the largest."""
-_ONE_ROW = 6
+_ONE_ROW = 4
 
 
 def sliders_of(prototype: Prototype, coefficients: np.ndarray | None = None) -> list[keys.Slider]:
@@ -59,7 +59,7 @@ def _places(count: int, ignored: set[bpy.types.Object]) -> tuple[np.ndarray, flo
     boxes = boxes_of(seen)
     sizes = [max(obj.dimensions) for obj in seen if GENERATED not in obj]
     size = float(np.median(sizes or [1])) or 1.0
-    columns = count if count <= _ONE_ROW else math.ceil(math.sqrt(2 * count))
+    columns = count if count <= _ONE_ROW else math.ceil(math.sqrt(1.5 * count))
     row, column = np.divmod(np.arange(count), columns)
     places = np.column_stack([column - (columns - 1) / 2, -1.2 * row, 0 * row]) * _PITCH * size
     if boxes:
@@ -110,6 +110,9 @@ class SHAPEKIN_OT_show_prototypes(LibraryOperator, bpy.types.Operator):
         bpy.context.view_layer.update()
         if assets.select(objects):
             assets.frame_selection()
+            # The outline of a selected cloud of beads would hide their colours.
+            for obj in objects if bpy.context.area else ():
+                obj.select_set(False)
         else:
             job.problems.append("The prototypes are hidden. Unhide them in the Outliner.")
         return f"Laid out {counted(len(objects), 'prototype')} of {library}."

@@ -10,7 +10,7 @@ Letters: N points, K knots along an axis.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +87,9 @@ class Hold:
         pins = self.places(self.locked)
         moves, tables = field(pins), []
         for axis in range(3):
-            knots, which = np.unique(pins.yielding[:, axis], return_inverse=True)
+            places = pins.yielding[:, axis]
+            _, firsts, which = np.unique(places.round(9), return_index=True, return_inverse=True)
+            knots = places[firsts]
             values = np.bincount(which, moves[:, axis]) / np.bincount(which)
             on_floor = axis == 2 and knots[0] > 0
             tables.append(
@@ -137,12 +139,12 @@ def hold(body: Body, motions: Mapping[str, str]) -> Steps[Hold]:
     yield None
     locked = body.vertices[elements[np.isin(body.parts, parts_with("LOCKED")), 0]]
     held = Hold(tuple(axes), wheels, frozenset(fixed), np.empty((0, 3)))
-    for axis in (None, *np.flatnonzero(body.mirrors)):
-        if axis is not None:
-            locked = np.vstack([locked, locked * np.where(np.arange(3) == axis, -1, 1)])
-        keys = held.places(locked).even @ (1, np.pi, np.e)
-        locked = locked[np.unique(keys.round(12), return_index=True)[1]]
-    return Hold(held.axes, wheels, held.fixed, locked)
+    # The points of one rigid piece are all squeezed to one place.
+    keys = (held.places(locked).even @ (1, np.pi, np.e)).round(12)
+    locked = locked[np.unique(keys, return_index=True)[1]]
+    for flip in 1 - 2 * np.eye(3)[body.mirrors]:
+        locked = np.vstack([locked, locked * flip])
+    return replace(held, locked=locked)
 
 
 def joined(lows: np.ndarray, highs: np.ndarray, mirrored: bool) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..scene import sharing
 from ..scene.assets import Asset
 from ..wire.errors import InputError
 from . import keys
-from .fitting import Fitted, FittingOperator, origins
+from .fitting import Fitted, FittingOperator, motions_of, origins
 
 
 def _needing_copies(objects: list[bpy.types.Object]) -> list[bpy.types.Object]:
@@ -72,13 +72,15 @@ class SHAPEKIN_OT_add_sliders(FittingOperator, bpy.types.Operator):
                     written.add(obj.data)
                     yield from keys.write(obj, sliders)
                     keys.follow(obj, objects[0])
-                    obj.data.shape_keys[keys.MOTIONS] = answer.motions
+                    obj.data.shape_keys[keys.MOTIONS] = motions_of([obj])
                 if obj.show_only_shape_key:
                     job.problems.append(f'"{obj.name}" has a shape key pinned. Unpin it to slide.')
             return answer
 
         done = list(filter(None, (yield from job.each("Writing", answers, write, at_once=1))))
         self._ask(job, shared, edited)
+        if job.question and not done:
+            return "No sliders were added yet. See the question at the top of the Shapekin tab."
         return f"Added sliders to {counted(len(done), 'shape')}{origins(done)}."
 
     def _ask(self, job: Job, shared: list[Asset], edited: list[Asset]) -> None:

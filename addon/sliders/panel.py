@@ -19,7 +19,6 @@ class SHAPEKIN_PT_sliders(Sidebar, bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, obj = self.layout, context.active_object
-        settings = context.scene.shapekin
         column = layout.column(align=True)
         column.operator("shapekin.add_sliders", icon="SHAPEKEY_DATA")
         call = column.operator("shapekin.add_sliders", text="Add Part Sliders", icon="CON_SIZELIKE")
@@ -36,7 +35,8 @@ class SHAPEKIN_PT_sliders(Sidebar, bpy.types.Panel):
         if owner := next(filter(keys.ours, meshes), None):
             _draw_sliders(layout, owner)
         if meshes and GENERATED not in obj:
-            _draw_motions(layout, assets.objects_of(assets.around([obj], settings.grouping)))
+            family = [root := assets.root_of(obj), *root.children_recursive]
+            _draw_motions(layout, [each for each in family if each.type == "MESH"])
         if is_prototype(obj):
             layout.operator("shapekin.teach_prototypes", icon="GREASEPENCIL")
 

@@ -16,7 +16,9 @@ _NONE_SELECTED = "Nothing selected has sliders. Select a prototype, or use Add S
 
 
 def _selection() -> list[bpy.types.Object]:
-    return [each for obj in assets.selected_objects() for each in keys.meshes_for(obj)]
+    """With nothing selected, the object whose sliders the panel shows."""
+    objects = assets.selected_objects() or filter(None, [bpy.context.view_layer.objects.active])
+    return [each for obj in objects for each in keys.meshes_for(obj)]
 
 
 def _selected_controls() -> list[bpy.types.ShapeKey]:

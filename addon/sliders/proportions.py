@@ -77,14 +77,20 @@ def _moves_of(body: Body, held: Hold, part: int, hub: int) -> Iterator[Move]:
 def _overhangs(body: Body, held: Hold) -> Iterator[Move]:
     """What lies before the first axle, and behind the last, can change without the other."""
     ends = np.array([wheel.box[:, 1] for wheel in held.wheels])
-    middles = np.linspace(*body.box[:, 1], 2 * _SLABS + 1)[1::2]
+    edges = _edges(body, 1)
+    middles = (edges[1:] + edges[:-1]) / 2
     sides = [middles < ends.min(), middles > ends.max()]
     for number, slabs in enumerate([sides[0] | sides[1]] if body.mirrors[1] else sides, 1):
         yield Move(f"Overhang {number}", _stretching(body, held, 1, slabs), *_OVERHANG)
 
 
+def _edges(body: Body, axis: int) -> np.ndarray:
+    """Where the even slabs across an axis begin and end."""
+    return np.linspace(body.box[0, axis], body.box[1, axis], _SLABS + 1)
+
+
 def _shares(body: Body, axis: int, part: int) -> np.ndarray:
-    """The part's share of the surface in each of the even slabs across an axis."""
+    """The part's share of the surface in each slab across an axis."""
     low, high = body.box[:, axis]
     places = (body.samples.points[:, axis] - low) / max(high - low, 1e-9)
     slabs = (places * _SLABS).astype(int).clip(0, _SLABS - 1)
@@ -101,8 +107,7 @@ def _slabs(body: Body, axis: int, part: int, whole: bool) -> np.ndarray:
 
 def _stretching(body: Body, held: Hold, axis: int, slabs: np.ndarray) -> Field:
     """At one, these slabs together are about twice as long."""
-    line, (low, high) = held.axes[axis], body.box[:, axis]
-    edges = np.linspace(low, high, _SLABS + 1)
+    line, edges = held.axes[axis], _edges(body, axis)
     chosen = joined(edges[:-1][slabs], edges[1:][slabs], False)
     knots = np.union1d(line.knots, edges)
     squeezed = np.interp(knots, line.knots, line.yielding)
@@ -127,7 +132,7 @@ def _resizing(body: Body, held: Hold) -> Field:
 def _ramp(body: Body, held: Hold, part: int) -> tuple[float, float] | None:
     """For a part that stands out above or below all others: the heights of its root and its tip."""
     alone, height = _shares(body, 2, part) > 0.6, held.axes[2]
-    edges = np.interp(np.linspace(*body.box[:, 2], _SLABS + 1), height.knots, height.even)
+    edges = np.interp(_edges(body, 2), height.knots, height.even)
     for order in (slice(None), slice(None, None, -1)):
         run = int(alone[order].argmin())
         tip, root = edges[order][[0, run]]

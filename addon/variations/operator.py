@@ -93,6 +93,9 @@ class SHAPEKIN_OT_make_variations(FittingOperator, bpy.types.Operator):
         made = yield from job.each("Varying", families, self._vary, at_once=1)
         roots = [root for group in made for root in group]
         bpy.context.view_layer.update()
+        if bpy.context.area:
+            assets.select([each for root in roots for each in (root, *root.children)])
+            assets.frame_selection()
         assets.select(roots)
         return f"Made {counted(len(roots), 'variation')}."
 
@@ -118,7 +121,7 @@ class SHAPEKIN_OT_make_variations(FittingOperator, bpy.types.Operator):
         ]
         try:
             points, moves = _probes(blanks)
-            drawn = draw(moves, family.ranges, self.count, self.seed)
+            drawn = draw(points, moves, family.ranges, self.count, self.seed)
             sizes = [np.ptp(points + np.tensordot(values, moves, 1), axis=0) for values in drawn]
             pitch = np.max(sizes, axis=0)[:2] + (_PITCH - 1) * np.max(sizes)
             columns = math.ceil(math.sqrt(self.count))

@@ -8,7 +8,6 @@ takes its sliders from the Chairs starter.
 """
 
 import argparse
-import itertools
 import os
 import re
 import sys
@@ -21,9 +20,10 @@ from pathlib import Path
 import numpy as np
 
 from scripts.build_addon import ROOT, build
+from scripts.leaving import run_and_exit
 from shapekin.library.starters import starter_path
-from tests.benchmarks.addon import dense_chair, longest_hold
-from tests.benchmarks.timing import print_table, seconds_per_call
+from tests.benchmarks.addon import dense_chair, longest_hold, slider_tick
+from tests.benchmarks.timing import print_table
 from tests.servers import Server
 
 TAUGHT = ("sedan", "truck")
@@ -111,19 +111,6 @@ def slider_rows(bpy, addon, names, saved):
     )
 
 
-def slider_tick(bpy, obj):
-    """The median milliseconds from a changed value to the evaluated mesh."""
-    bpy.ops.shapekin.randomise_sliders(seed=0)
-    block = obj.data.shape_keys.key_blocks[1]
-    values = itertools.cycle(np.linspace(block.slider_min, block.slider_max, 10))
-
-    def tick():
-        block.value = next(values)
-        bpy.context.view_layer.update()
-
-    return f"{seconds_per_call(tick) * 1000:.1f}"
-
-
 def dense_rows(bpy, addon, vertices):
     from tests.addon import scenes
 
@@ -209,23 +196,20 @@ def main():
         from tests.addon import scenes
 
         addon = scenes.install(build(Path(scratch) / "dist", this_platform_only=True)[0])
-        try:
-            bpy.ops.wm.read_homefile(use_empty=True)
-            names, saved = segment_cars(bpy, arguments.cars), f"{scratch}/cars.blend"
-            bpy.ops.wm.save_as_mainfile(filepath=saved)
-            rows = [
-                *export_rows(bpy, names, saved, Path(scratch) / "exports"),
-                *slider_rows(bpy, addon, names, saved),
-                *(dense_rows(bpy, addon, arguments.vertices) if arguments.vertices else ()),
-            ]
-            if arguments.sheets:
-                starter = starter_path("Chairs", ROOT / "build" / "benchmark-home" / "starters")
-                server.add_library("Chairs", starter)
-                render_sheets(bpy, saved, arguments.chair, arguments.sheets)
-        finally:
-            bpy.ops.preferences.addon_disable(module=scenes.PACKAGE)
+        bpy.ops.wm.read_homefile(use_empty=True)
+        names, saved = segment_cars(bpy, arguments.cars), f"{scratch}/cars.blend"
+        bpy.ops.wm.save_as_mainfile(filepath=saved)
+        rows = [
+            *export_rows(bpy, names, saved, Path(scratch) / "exports"),
+            *slider_rows(bpy, addon, names, saved),
+            *(dense_rows(bpy, addon, arguments.vertices) if arguments.vertices else ()),
+        ]
+        if arguments.sheets:
+            starter = starter_path("Chairs", ROOT / "build" / "benchmark-home" / "starters")
+            server.add_library("Chairs", starter)
+            render_sheets(bpy, saved, arguments.chair, arguments.sheets)
     print_table(["measure", "result"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    run_and_exit(main)

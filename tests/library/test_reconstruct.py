@@ -82,3 +82,12 @@ def test_sliders_move_a_mesh_without_tearing_or_folding_it(library, chairs):
         welded = np.empty_like(shape.vertices)
         welded[shape.triangles.ravel()] = move
         np.testing.assert_allclose(welded[shape.triangles.ravel()], move, atol=1e-6)
+
+
+def test_sliders_tell_the_members_proportions_and_know_a_flattened_shape(library, chairs):
+    shape = chairs[25][0]
+    usual = library.sliders(shape)
+    flat = library.sliders(Shape(shape.vertices * (1, 0.03, 1), shape.triangles))
+    assert (usual.stretches[:, 0] <= 1).all() and (usual.stretches[:, 1] >= 1).all()
+    assert (np.ptp(usual.stretches, axis=1) > 0.02).all()
+    assert flat.fit < 0.5 < usual.fit

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..wire.client import Client
 
 LIBRARY = "Chairs"
-MEMBERS, PROTOTYPES, EXAMPLES, UNSEEN = 120, 6, 8, 15
+MEMBERS, PROTOTYPES, EXAMPLES, UNSEEN = 120, 6, 12, 18
 _CHECKOUT = Path(__file__).resolve().parents[3]
 
 

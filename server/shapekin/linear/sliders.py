@@ -17,6 +17,7 @@ from .sample import Sample
 from .space import Fit, ShapeSpace, warped
 
 _ENOUGH_MEMBERS = 8
+_ODD_PROPORTION = 0.6  # the logarithm of a factor
 _BUMPS = 48
 _BUMP_WIDTH = 0.6
 _RIDGE = 2e-3
@@ -43,20 +44,27 @@ def sliders_of(
     ranges = np.stack([low - here, high - here], axis=1).clip(-reaches[:, None], reaches[:, None])
     # The fit that tells whether the library knows such shapes at all may be a rare prototype's.
     error = fit.error if varied.all() else min(fit.error, space.locate(shape).error)
+    ends, own = _proportions(space, fit, prototypes, affines)
+    within = own.clip(*ends)
+    # A flattened chair fits a wall well enough, but its proportions give it away.
+    likeness = 1 / (1 + (float(abs(own - within).max()) / _ODD_PROPORTION) ** 4)
     return Sliders(
         fit.prototype,
         displacements @ (frame.rotation * frame.scale).astype(np.float32),
         ranges,
         frame.rotation,
-        _stretches(space, fit, prototypes, affines),
-        space.score(error),
+        np.exp(ends - within).T,
+        space.score(error) * likeness,
     )
 
 
-def _stretches(
+def _proportions(
     space: ShapeSpace, fit: Fit, prototypes: np.ndarray, affines: np.ndarray
-) -> np.ndarray:
-    """(3, 2) factors. The affine maps took up the members' proportions, so no basis holds them."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """(2, 3) the range of the members' proportions and (3,) the shape's own, as logarithms.
+
+    The affine maps took these up, so no basis holds them.
+    """
 
     def proportions(prototype: int, maps: np.ndarray) -> np.ndarray:
         points = space.family(prototype)[0].numpy()[:256]
@@ -66,9 +74,8 @@ def _stretches(
     alike = space.sizes[fit.prototype] >= _ENOUGH_MEMBERS
     kinds = [fit.prototype] if alike else np.unique(prototypes).tolist()
     members = np.concatenate([proportions(kind, affines[prototypes == kind]) for kind in kinds])
-    ends = np.percentile(members, [5, 95], axis=0)
-    here = proportions(fit.prototype, fit.affine.numpy()[None])[0].clip(*ends)
-    return np.exp(ends - here).T
+    own = proportions(fit.prototype, fit.affine.numpy()[None])[0]
+    return np.percentile(members, [5, 95], axis=0), own
 
 
 def _carry_basis(

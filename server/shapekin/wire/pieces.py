@@ -109,7 +109,8 @@ def pieces_of(vertices: np.ndarray, welded: np.ndarray) -> list[Piece]:
     wheels = {shell: wheel_of(vertices, welded[shells == shell]) for shell in largest}
     # Wheels choose first, so that a stray bit of an arch can't take one in.
     is_round = np.isin(range(len(sizes)), [shell for shell in wheels if wheels[shell]])
-    middles, owners, cores = (lows + highs) / 2, np.full(len(sizes), -1), []
+    middles, owners = (lows + highs) / 2, np.full(len(sizes), -1)
+    cores: list[int] = []
     for core in np.lexsort((-np.where(is_round, sizes, spans), ~is_round)):
         if owners[core] < 0 and len(cores) < _MOST_PIECES:
             gaps = abs(middles - middles.clip(lows[core], highs[core])).max(axis=1)

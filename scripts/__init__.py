@@ -1,0 +1,1 @@
+"""Building and testing the extension, and the Blender half of the demo."""
