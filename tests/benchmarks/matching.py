@@ -1,6 +1,6 @@
 """How long a match takes, and how that grows with the library.
 
-Run `python -m tests.benchmarks.matching`. The assets are generated, and each size is a library file.
+Run `python -m tests.benchmarks.matching`. The assets are generated, and kept in library files.
 """
 
 import statistics

@@ -27,7 +27,9 @@ _MOST_BEHIND = 0.07
 _SKIN = 0.1
 _FRAY = 0.015
 _NEVER = 1e9
-_CROP_HANDICAP, _ODDS_WEIGHT, _VIEW_HANDICAP = 0.85, 0.12, 1.45
+_ODDS_WEIGHT, _VIEW_HANDICAP = 0.12, 1.6
+_USUALLY_DOUBLED, _MOST_DOUBLED, _DOUBLED_WEIGHT = 0.025, 0.1, 12
+_PROBES = 512
 
 
 class Blinds(NamedTuple):
@@ -60,11 +62,14 @@ def blinds_of(cloud: KDTree, spread: np.ndarray) -> Blinds:
     normals, offsets, odds = crops_of(cloud, PLANES - 1)
     planes = np.vstack([[0, 0, 0, -1], np.column_stack([normals, _FRAY - offsets])]).T
     views = np.reshape(_views(spread), (-1, 3, 3))
+    doubled = np.array([_doubled(cloud.data @ axes.T) for axes in views[::2]]).repeat(2)
+    views, doubled = views[doubled < _MOST_DOUBLED], doubled[doubled < _MOST_DOUBLED]
     depths = np.empty((len(views), PIXELS, PIXELS))
     for axes, own in zip(views, depths, strict=True):
         own[:] = _nearest_depths((cloud.data @ axes.T).astype(np.float32))
-    crops = _CROP_HANDICAP * np.exp(-_ODDS_WEIGHT * odds.clip(-6, 1))
-    handicaps = np.concatenate([[1], crops, [_VIEW_HANDICAP] * len(views)])
+    crops = np.exp(-_ODDS_WEIGHT * odds.clip(-6, 1))
+    doubts = np.exp(_DOUBLED_WEIGHT * np.maximum(doubled - _USUALLY_DOUBLED, 0))
+    handicaps = np.concatenate([[1], crops, _VIEW_HANDICAP * doubts])
     fields = (planes, views, depths + _SKIN, handicaps)
     return Blinds(*(np.ascontiguousarray(field, np.float32) for field in fields))
 
@@ -83,6 +88,13 @@ def _views(points: np.ndarray) -> list[np.ndarray]:
         views += [best, best * [[-1], [1], [-1]]]
         merits[np.abs(axes[:, 2] @ best[2]) > _SAME_VIEW] = np.inf
     return views
+
+
+def _doubled(seen: np.ndarray) -> float:
+    """The share of (N, 3) points with another right behind or before them, as in a whole board."""
+    gaps, beside = KDTree(seen[:, :2]).query(seen[:_PROBES, :2], [2])
+    steps = np.abs(seen[beside[:, 0], 2] - seen[:_PROBES, 2])
+    return float((steps > 0.04 + 3 * gaps[:, 0]).mean())
 
 
 def _axes_along(directions: np.ndarray) -> np.ndarray:

@@ -60,7 +60,7 @@ def fit(
             break
         system, pull = _normal_equations(bodies, own, scales, pairs)
         _restrain(system, pull, search, bodies, scales, coefficients)
-        _stand(system, pull, search, poses)
+        _stand(system, pull, search, poses, bodies.points, bent)
         _halve(system, pull, search, poses, own, pairs)
         change = torch.cholesky_solve(pull[..., None], torch.linalg.cholesky_ex(system).L)[..., 0]
         change = change.nan_to_num(0, 0, 0)
@@ -142,7 +142,9 @@ def _restrain(
     blocks.diagonal(dim1=1, dim2=3).add_((squeezed @ bodies.strains.mT).permute(0, 2, 3, 1))
 
 
-def _stand(system: Tensor, pull: Tensor, search: Search, poses: Poses) -> None:
+def _stand(
+    system: Tensor, pull: Tensor, search: Search, poses: Poses, rest: Tensor, bent: Tensor
+) -> None:
     """Draw each asset upright and down to its floor, where those are known."""
     ups, stance = search.catalogue.ups[poses.assets], search.stances(poses)
     goals = np.einsum("bij,bi->bj", poses.rotations, stance.ups)  # zero where there is none
@@ -151,10 +153,12 @@ def _stand(system: Tensor, pull: Tensor, search: Search, poses: Poses) -> None:
     pull[:, :3] += torch.from_numpy(10 * np.cross(ups, goals))
     standing = np.isfinite(stance.heights)
     legs = np.abs(ups) * poses.scales * search.catalogue.stacked.halves[poses.assets]
+    scaled = torch.from_numpy(ups * poses.scales).float()[..., None]
+    lifts = ((bent @ scaled).amin(dim=1) - (rest @ scaled).amin(dim=1))[:, 0].numpy()
     rise = np.hstack([goals, -legs]) * standing[:, None]
     system[:, 3:9, 3:9] += torch.from_numpy(_STANDING * rise[:, :, None] * rise[:, None])
     pull[:, 3:9] -= torch.from_numpy(
-        _STANDING * rise * np.where(standing, stance.heights, 0)[:, None]
+        _STANDING * rise * np.where(standing, stance.heights + lifts, 0)[:, None]
     )
 
 

@@ -28,7 +28,7 @@ _CROPS = 5
 _SCOUTS = 6
 _MOMENT_POINTS = 48
 _SEEN_SHARES = (0.75, 0.5)
-_ADRIFT = 1.0
+_SLACK = 0.08  # bending can bring feet down by this much
 _SEEDS = 20
 _HEIRS = 48
 _LEVEL = np.cos(np.radians(20))
@@ -107,7 +107,7 @@ class Search:
         hiding = np.where(are_crops(poses.blinds), _CROP_HIDING[shares], _VIEW_HIDING[shares])
         handicaps = self.scan.blinds.handicaps[poses.blinds] * hiding
         if len(self.scan.room.walls):
-            handicaps *= 1 + np.minimum(2 * np.abs(self.stances(poses).heights), _ADRIFT)
+            handicaps *= 1 + (2 * (np.abs(self.stances(poses).heights) - _SLACK)).clip(0, 1)
         return handicaps
 
     def stances(self, poses: Poses) -> Stances:
