@@ -5,11 +5,11 @@ import torch
 from scipy.cluster.vq import kmeans2
 
 from ..geometry.registration import pull, solve_affine, transform, warp
-from ..geometry.sampling import sample_surface, spread_order
+from ..geometry.sampling import spread_order
 from ..linear.space import Fit
 from ..matcher.networks.impressions import memberships_at, surface_points
-from ..parts.answers import WHOLE, answer, at_points
-from ..parts.surface import Surface, surface_of
+from ..parts.answers import WHOLE, answer, at_points, spots_of
+from ..parts.surface import surface_of
 from ..parts.transfer import vertex_weights
 from ..wire.results import Segmentation
 from ..wire.shape import Labels, Shape
@@ -31,20 +31,18 @@ def regions_of(shape: Shape, stander: Stander) -> Segmentation:
         points, memberships = fit.sample.frame.outward(points), np.eye(_REGIONS)[regions]
     # As with parts, borders settle in the shape's own creases where there are some nearby.
     surface = surface_of(shape)
-    chances = at_points(surface.patches.centres, _beside(surface, shape, points), memberships)
-    indices, wholeness, support = answer(shape, surface, chances)
-    labels = Labels(tuple(f"region_{n + 1:02}" for n in range(chances.shape[1])), indices)
-    weights, straddling = vertex_weights(shape, labels), np.flatnonzero(wholeness < WHOLE)
-    score = stander.space.score(fit.error)
-    return Segmentation(labels, weights, support, straddling, fit.prototype, score)
-
-
-def _beside(surface: Surface, shape: Shape, points: np.ndarray) -> np.ndarray:
-    """(M, 3) points of the shape's frame in that of its surface, which is moved and scaled."""
-    own, cells = sample_surface(shape, 4096).points, surface.cells
-    centre = np.average(cells.centres, axis=0, weights=cells.areas)
-    variance = np.average(np.square(cells.centres - centre).sum(axis=1), weights=cells.areas)
-    return centre + (points - own.mean(axis=0)) * np.sqrt(variance / own.var(axis=0).sum())
+    chances = at_points(surface.patches.centres, surface.frame.inward(points), memberships)
+    found = answer(shape, surface, chances)
+    labels = Labels(tuple(f"region_{n + 1:02}" for n in range(chances.shape[1])), found.parts)
+    return Segmentation(
+        labels,
+        vertex_weights(shape, labels),
+        found.support,
+        np.flatnonzero(found.wholeness < WHOLE),
+        fit.prototype,
+        stander.space.score(fit.error),
+        spots_of(shape, surface, found),
+    )
 
 
 def _from_prototype(prototype: np.ndarray, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
