@@ -65,7 +65,7 @@ REMOVE_ROOM = {
     "default": MatchOptions.remove_room,
 }
 MOTIONS = (
-    ("AUTO", "Automatic", "Wheels keep their form, and other parts stretch", "AUTO", 0),
+    ("AUTO", "Automatic", "Wheels keep their form, and other parts stretch", "SOLO_ON", 0),
     ("FREE", "Stretch", "The part stretches with the shape", "FULLSCREEN_ENTER", 1),
     ("RIGID", "Rigid", "The part moves without bending or changing size", "MESH_CUBE", 2),
     ("LOCKED", "Locked", "The part stays exactly where it is", "LOCKED", 3),

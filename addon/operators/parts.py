@@ -120,7 +120,7 @@ class SelectOperator(PartOperator):
         count = sum(map(self._select, snapshots, masks))
         if not all(snapshot.base.is_cloud for snapshot in snapshots):
             # Selected vertices would bring along every face that they happen to surround.
-            bpy.context.tool_settings.mesh_select_mode = (False, False, True)
+            bpy.context.scene.tool_settings.mesh_select_mode = (False, False, True)
         layer = bpy.context.view_layer
         if layer.objects.active not in [handle.get() for handle in handles]:
             layer.objects.active = handles[0].get()

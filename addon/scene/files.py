@@ -72,7 +72,10 @@ def scratch_scene(kept: list[bpy.types.ID] | None = None) -> Iterator[bpy.types.
 
     Importers change the selection, the mode and the frame rate of the scene that they use.
     """
-    before, window = _blocks(), bpy.context.window
+    # Blender 4.2 can hand out `context.window` as a part of a scene that is long gone, and writing
+    # to it then corrupts memory. The window manager's own entry is sound.
+    windows = bpy.context.window_manager.windows
+    before, window = _blocks(), next((each for each in windows if each == bpy.context.window), None)
     shown, layer = bpy.context.scene, bpy.context.view_layer
     scene = bpy.data.scenes.new("Shapekin")
     try:

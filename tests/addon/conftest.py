@@ -16,20 +16,20 @@ from pathlib import Path
 # Blender reads this once, on import.
 PROFILE = Path(tempfile.mkdtemp(prefix="shapekin-blender-"))
 os.environ["BLENDER_USER_RESOURCES"] = str(PROFILE)
-_failures = []
+_statuses = []
 
 
 @atexit.register
 def _leave():
-    """A failed test's traceback keeps bpy alive, and it would then hang the process at its end."""
+    """bpy hangs or crashes at the end if anything still holds it, as a test's traceback does."""
     shutil.rmtree(PROFILE, ignore_errors=True)
-    for status in _failures:
+    for status in _statuses:
         sys.stdout.flush()
         os._exit(status)
 
 
 def pytest_sessionfinish(exitstatus):
-    _failures.extend([int(exitstatus)] if exitstatus else [])
+    _statuses.append(int(exitstatus))
 
 
 import bpy  # noqa: E402

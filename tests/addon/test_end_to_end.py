@@ -13,7 +13,7 @@ import pytest
 from tests.addon import scenes
 
 _WITHOUT_THE_CHECKOUT = """
-import json, sys
+import json, os, sys
 for name in ("shapekin", "shapekin_training", "addon", "tests", "torch", "numba", "scipy"):
     sys.modules[name] = None
 import bpy
@@ -28,7 +28,7 @@ bpy.ops.shapekin.segment()
 files = [module.__file__ for name, module in sys.modules.items() if ".shapekin" in name]
 with open(sys.argv[3], "w") as file:
     json.dump({"groups": chair.vertex_groups.keys(), "files": files}, file)
-bpy.ops.preferences.addon_disable(module="bl_ext.user_default.shapekin")
+os._exit(0)  # bpy 4.2 never frees a property's callback, and then crashes on its way out.
 """
 
 

@@ -47,8 +47,8 @@ def test_learning_from_a_folder_leaves_no_trace_and_names_bad_files(
     (folder / "broken.glb").write_bytes(b"glTF")
     scenes.edit_faces(scenes.add_grid(), [0])
     before = scenes.contents()
-    bpy.ops.shapekin.learn(folder=str(folder), training_steps=10)
-    assert scenes.contents() == before
+    bpy.ops.shapekin.learn(folder=str(folder), matcher=True, training_steps=10)
+    assert scenes.contents() == before and client.info("Stools").matcher
     [problem] = addon.job_operator.outcome.problems
     assert problem.startswith("broken.glb can't be imported") and ".py" not in problem
     assert {member.source for member in client.members("Stools")} == set(map(str, paths))

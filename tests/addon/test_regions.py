@@ -1,4 +1,4 @@
-"""Stand Upright, Split into Regions, and the matcher in Learn."""
+"""Stand Upright and Split into Regions."""
 
 import bpy
 import numpy as np
@@ -66,19 +66,3 @@ def test_regions_are_named_merged_and_taught(addon, learnt, models, lesson):
     assert offered.count("frame") == 1 and second not in offered
     scenes.select(chairs[0])
     assert lesson() == ["frame" if each in (first, second) else each for each in regions]
-
-
-def test_learn_asks_for_the_matcher_only_when_it_is_ticked(addon, models, monkeypatch):
-    asked = []
-
-    def train(job, request, readers):
-        asked.append(request.settings.get("matcher"))
-        raise addon.wire.errors.ServerError("Far enough.")
-
-    monkeypatch.setattr(addon.operators.learn, "train", train)
-    scenes.select(scenes.add(models["chair"][0]))
-    for ticked in (False, True):
-        bpy.context.scene.shapekin.matcher = ticked
-        with pytest.raises(RuntimeError, match="Far enough"):
-            bpy.ops.shapekin.learn()
-    assert asked == [None, True]
