@@ -16,13 +16,15 @@ LEG_STYLES = {
 
 
 def table(dice: Dice) -> Parts:
-    height = dice.uniform(0.36, 0.55) if dice.chance(0.3) else dice.uniform(0.7, 0.8)
+    low = dice.chance(0.35)
+    height = dice.uniform(0.3, 0.5) if low else dice.uniform(0.7, 0.8)
     style = dice.pick(LEG_STYLES)
     central = style in (supports.pedestal, supports.star)
-    depth = height * dice.uniform(0.7, 1.6)
+    depth = height * (dice.uniform(1.1, 2.6) if low else dice.uniform(0.7, 1.6))
     length = depth * (1 if dice.chance(0.75 if central else 0.25) else dice.uniform(1.2, 2.2))
-    thickness = dice.uniform(0.02, 0.05) if dice.chance(0.7) else dice.uniform(0.05, 0.1)
-    section = dice.stock(0.05 * height, 0.13 * height)
+    chunky = dice.chance(0.35)  # as in a low-poly kit
+    thickness = height * dice.uniform(0.1, 0.25) if chunky else dice.uniform(0.02, 0.055)
+    section = dice.stock(0.05 * height, (0.2 if chunky else 0.13) * height)
 
     is_round = dice.chance(0.65 if central else 0.2)
     if is_round:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ..generators import generate
 from ..generators.remeshing import remesh
@@ -15,20 +16,24 @@ from ..wire.shape import Labels, Shape
 from ..wire.version import VERSION
 from .library import Library
 
-# Each starter's generators, which take turns.
-_GENERATORS = {
-    "Chairs": ("chair", "seating"),
-    "Tables": ("table",),
-    "Mugs": ("mug",),
-    "Airplanes": ("airplane",),
-}
-NAMES = tuple(_GENERATORS)
 
-MEMBERS = 96
+class _Recipe(NamedTuple):
+    generators: tuple[str, ...]
+    """They take turns."""
+    examples: int
+
+
+_RECIPES = {
+    "Chairs": _Recipe(("chair", "seating"), 48),
+    "Tables": _Recipe(("table",), 40),
+    "Mugs": _Recipe(("mug",), 24),
+    "Airplanes": _Recipe(("airplane",), 20),
+}
+NAMES = tuple(_RECIPES)
+
+MEMBERS = 80
 PROTOTYPES = 6
-STEPS = 300
-EXAMPLES = 24
-"""From each generator."""
+STEPS = 200
 
 
 def is_built(name: str, folder: Path) -> bool:
@@ -50,19 +55,19 @@ def _place(name: str, folder: Path) -> Path:
 
 
 def _build(name: str, path: Path) -> Library:
-    kinds = _GENERATORS[name]
+    kinds, count = _RECIPES[name]
     made = [generate(kinds[seed % len(kinds)], seed) for seed in range(MEMBERS)]
     # On the CPU every machine gets the same library, and no GPU kernel has to be compiled.
     shapes = [shape for shape, _ in made]
     library = Library.train(shapes, path, device="cpu", prototypes=PROTOTYPES, steps=STEPS)
-    for shape, labels in _examples(made, len(kinds)):
+    for shape, labels in _examples(made[:count], len(kinds)):
         library.teach(shape, labels)
     return library
 
 
 def _examples(made: list[tuple[Shape, Labels]], kinds: int) -> Iterator[tuple[Shape, Labels]]:
     """Real meshes are as often one smooth skin as a heap of solids, and have Y up as often as Z."""
-    for number, (shape, labels) in enumerate(made[: EXAMPLES * kinds]):
+    for number, (shape, labels) in enumerate(made):
         if number // kinds % 2:
             shape, labels = remesh(shape, labels)
         if number // kinds % 4 > 1:

@@ -86,7 +86,7 @@ class Description:
     def is_square(self) -> bool:
         """Whether it seems to have been set along the axes on purpose."""
         on_axes = (np.abs(self.axes).max(axis=(1, 2)) > 0.9997).any()
-        return bool(on_axes or self.asymmetries[0] <= 1.4 * self.asymmetries.min())
+        return bool(on_axes or self.asymmetries[0] <= 1.8 * self.asymmetries.min())
 
     def head(self, count: int) -> np.ndarray:
         """Exactly `count` patches that cover the shape evenly."""

@@ -5,6 +5,7 @@ Letters: F features, N patches of an example, K examples, R rows.
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,12 +44,15 @@ def drills_from(
     """
     labels, chances = np.concatenate(parts).clip(0), np.concatenate(weights)
     owners = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
+    patches = np.concatenate([np.arange(len(each)) for each in parts])
     so_far = np.cumsum(chances / (np.bincount(labels, chances)[labels] + 1e-30) ** BALANCE)
     drawn = np.searchsorted(so_far, (np.arange(count) + 0.5) / count * so_far[-1])
     drawn = drawn[np.lexsort((owners[drawn], labels[drawn]))]
-    rows, labels, owners = np.hstack(tables).take(drawn, axis=1), labels[drawn], owners[drawn]
+    labels, owners, patches = labels[drawn], owners[drawn], patches[drawn]
+    edges = np.flatnonzero(np.diff(labels * len(tables) + owners, prepend=-1, append=-1))
+    rows = np.hstack([tables[owners[a]].take(patches[a:b], axis=1) for a, b in pairwise(edges)])
 
-    blur = np.square(BLUR * rows[:, ::8].std(axis=1)) / len(tables)
+    blur = np.square(BLUR * rows[:, ::16].std(axis=1)) / len(tables)
     noise = _noise(len(rows), count)
     for part in np.unique(labels):
         span = slice(*np.searchsorted(labels, [part, part + 1]))

@@ -9,7 +9,8 @@ from numba import njit
 
 from ..kernels.pool import run_chunks
 
-ROWS_PER_TREE = 5000
+ROW_SHARE = 0.65
+"""Of the rows, that each tree is grown on."""
 TRIES = 20
 """Random splits that are compared at each node."""
 JUDGES = 128
@@ -22,7 +23,7 @@ def classify(
     known: np.ndarray, labels: np.ndarray, queries: np.ndarray, parts: int, trees: int
 ) -> np.ndarray:
     """(Q, parts) chances for (F, Q) queries, from (F, K) known rows with (K,) labels."""
-    size = (_GROUPS, trees // _GROUPS, min(ROWS_PER_TREE, len(labels)))
+    size = (_GROUPS, trees // _GROUPS, int(ROW_SHARE * len(labels)) + 1)
     rows = np.random.default_rng(0).integers(0, len(labels), size, np.int32)
     known, queries = (np.ascontiguousarray(table, np.float32) for table in (known, queries))
     votes = np.zeros((_GROUPS, queries.shape[1], parts), np.float32)

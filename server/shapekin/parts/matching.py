@@ -19,6 +19,8 @@ from .tiles import dots, squared_gaps
 GIVEN_FAVOUR = 1.6
 """How much better than the given orientation another must fit, to be believed."""
 MIRROR_HANDICAP = 1.1
+SQUARE_SLACK = 0.2
+"""Between shapes that are set along the axes, a turn this near to a quarter turn is one."""
 FINALISTS = 8
 STIFFNESS = 0.3
 """What moving a patch costs, against missing the target by as much."""
@@ -59,7 +61,9 @@ def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> np.ndarray:
     handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
     square = example.description.is_square and target.description.is_square
     handicaps[0] = 1 / (GIVEN_FAVOUR if square else MIRROR_HANDICAP)
-    return turns[(costs * handicaps).argmin()]
+    best = turns[(costs * handicaps).argmin()]
+    squared = best.round()
+    return squared if square and np.abs(best - squared).max() < SQUARE_SLACK else best
 
 
 def likely_turns(

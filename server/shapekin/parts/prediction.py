@@ -10,6 +10,7 @@ Letters: N patches, L parts, F features, K examples, R turns.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,9 @@ from .placement import features
 from .proportions import with_usual_shares
 from .tiles import squared_gaps
 
-TREES, ROWS = 64, 10_000
+TREES, ROWS = 56, 8000
 GUESS_TREES, GUESS_ROWS = 16, 3000
+_MANY_PATCHES = 1600  # as a cloud has
 SHARPNESS = 2.0
 """How fast an example's say falls with its cost."""
 VOTE_POWER = 0.25
@@ -52,7 +54,7 @@ def predict(target: Description, examples: Sequence[Example], names: tuple[str, 
     parts = [example.parts_in(names) for example in examples]
     supports = [example.support for example in examples]
     turns = [anchor.frame @ example.turn_to(anchor) for example in examples]
-    tables = [features(each.description, turn) for each, turn in zip(examples, turns, strict=True)]
+    tables = [_table(each, tuple(turn.flat)) for each, turn in zip(examples, turns, strict=True)]
 
     drills = drills_from(tables, parts, supports, GUESS_ROWS)
     traits = drills.rows[: len(target.traits)]
@@ -64,12 +66,21 @@ def predict(target: Description, examples: Sequence[Example], names: tuple[str, 
     landed, costs = warp(movers, aim)
     says = ((costs.min() + 1e-3) / (costs + 1e-3)) ** SHARPNESS
     weights = [support * say for support, say in zip(supports, says, strict=True)]
-    chances = classify(*drills_from(tables, parts, weights, ROWS), table, len(names), TREES)
+    rows, trees = (
+        (2 * ROWS, 3 * TREES // 2) if len(target.points) > _MANY_PATCHES else (ROWS, TREES)
+    )
+    chances = classify(*drills_from(tables, parts, weights, rows), table, len(names), trees)
     votes = _votes(aim, movers, landed, parts, says, chances)
 
     chances = (chances + 0.02) ** (1 - VOTE_POWER) * (votes + 0.04) ** VOTE_POWER
     chances = with_usual_shares(chances, target.shares, examples, names, says)
     return Prediction(chances.astype(np.float32), float(costs.min()))
+
+
+@lru_cache(48)
+def _table(example: Example, turn: tuple[float, ...]) -> np.ndarray:
+    """Kept, since examples that stand alike get the same turn for one target after another."""
+    return features(example.description, np.reshape(turn, (3, 3)))
 
 
 def _stand(

@@ -10,11 +10,14 @@ import numpy as np
 from ..wire.shape import UNKNOWN
 from .examples import Example
 
-FIRMNESS = 0.07
+FIRMNESS = 0.04
 LEAST_DEVIATION = 0.15
 """Of the logarithm of a part's share, however alike the examples are."""
-VESTIGE = 0.5
-"""An optional part needs strong evidence if it is less than this much of the smallest known."""
+VESTIGE = 0.65
+"""An optional part needs strong evidence if it is less than this much of the smallest known.
+The limit is lower while few examples have the part."""
+SMALL_FAVOUR = 0.15
+"""Smoothing eats into small parts, so they start with a lead."""
 _SPECK = 0.002
 
 
@@ -37,8 +40,10 @@ def with_usual_shares(
         )
         scores = scores * _nudges(scores, areas, shares[whole], says[whole])
         found = np.bincount(scores.argmax(axis=1), areas, len(names))
-        smallest = np.where(shares > 0, shares, 1).min(axis=0)
-        scores[:, (shares[whole] == 0).any(axis=0) & (found < VESTIGE * smallest)] *= 0.3
+        smallest, seen = np.where(shares > 0, shares, 1).min(axis=0), (shares > 0).sum(axis=0)
+        slight = found < VESTIGE * smallest * seen / (seen + 3)
+        scores[:, slight & (shares[whole] == 0).any(axis=0)] *= 0.2
+        scores *= (shares[whole].max(axis=0) + 0.02) ** -SMALL_FAVOUR
     return _normalised(scores)
 
 

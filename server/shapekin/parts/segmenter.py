@@ -18,7 +18,7 @@ from .prediction import predict
 from .surface import cloud_of, surface_of
 
 MOST_EXAMPLES = 10
-TOLERANCES = (0.42, 0.65)
+TOLERANCES = (0.48, 0.62)
 """The limits of the cost of a match at which a shape no longer resembles the examples."""
 
 _REMEMBERED_TARGETS = 8
@@ -97,7 +97,8 @@ def resemblance(target: Target, lessons: Sequence[Lesson]) -> float:
     for seen, examples in _likest(target, lessons, 3):
         peers = [examples[0].cost_to(other) for other in examples[1:]]
         tolerance = np.clip(1.2 * np.mean(peers or [np.inf]), *TOLERANCES)
-        ratios.append(min(match_cost(each.description, seen) for each in examples) / tolerance)
+        cost = min(match_cost(each.description, seen) for each in examples[:2])
+        ratios.append(cost / tolerance)
     return float(1 / (1 + min(ratios) ** 4))
 
 
