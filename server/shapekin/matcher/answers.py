@@ -13,6 +13,7 @@ from .fitting import Fits
 from .search import Search, turns_onto
 from .sketches import Sketch, used_vertices
 
+_MOST_DROP = 0.2  # what the fit left higher than this hangs, or stands on something else
 _POOR_COST = 0.011  # the merit that scores a half
 
 
@@ -34,7 +35,9 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     if on_floor:
         floor, used = stance.floors[0], used_vertices(asset)
         bent = (used + lattice.displacements(used)) @ to_scan[:3, :3].T + to_scan[:3, 3]
-        to_scan[:3, 3] -= floor[:3] * (bent @ floor[:3] + floor[3]).min()
+        drop = (bent @ floor[:3] + floor[3]).min()
+        on_floor = bool(abs(drop) < _MOST_DROP)
+        to_scan[:3, 3] -= floor[:3] * drop * on_floor
     transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
     score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 3)
     distance = float(np.sqrt(fit.misses[0]) * search.scan.frame.scale * outer.scale)

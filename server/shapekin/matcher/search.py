@@ -1,4 +1,4 @@
-"""The search over assets, poses and scales.
+"""The search over assets, poses and scales. Letters: B placements.
 
 A few delegates try every plausible pose. The best placements are then handed to the assets that
 resemble their own, and the best of those hand theirs on. So the work hardly grows with the library.
@@ -195,13 +195,14 @@ class Search:
         return self._stood(heirs)
 
     def _stood(self, poses: Poses) -> Poses:
-        """If they must be upright: those that are less than a quarter turn off, set straight."""
+        """If they must be upright: those that are less than 60° off, set straight."""
         if self.upright is None:
             return poses
         ups = np.einsum("bij,bj->bi", poses.rotations, self.catalogue.ups[poses.assets])
         near = ups @ self.upright > 0.5
         poses = poses.take(near)
-        poses.rotations[:] = turns_onto(ups[near], self.upright) @ poses.rotations
+        if near.any():
+            poses.rotations[:] = turns_onto(ups[near], self.upright) @ poses.rotations
         return poses
 
 
