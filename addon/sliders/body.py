@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ..jobs import Steps, slices
-from ..wire.pieces import area_vectors
+from ..wire.pieces import OUT_OF_ROUND, RING, area_vectors
 from ..wire.shape import Labels, Shape
 
 _SAMPLES = 24_000
@@ -64,6 +64,14 @@ class Body:
     @cached_property
     def is_hard(self) -> bool:
         return _squareness(self.samples.normals) > _HARD
+
+    @cached_property
+    def is_round(self) -> bool:
+        """Whether its largest part is round when seen from above, as a mug or a vase is."""
+        parts = self.samples.parts
+        points = self.samples.points[parts == np.bincount(parts + 1).argmax() - 1][:4000]
+        widths = np.ptp(RING.T @ points[:, :2].T, axis=1)
+        return bool(widths.max() < OUT_OF_ROUND * widths.min())
 
 
 def survey(shape: Shape, labels: Labels, matrix: np.ndarray) -> Steps[Body]:

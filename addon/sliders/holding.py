@@ -175,7 +175,7 @@ def _axis(body: Body, axis: int, rigid: np.ndarray) -> Axis:
     knots = np.union1d(np.linspace(low, high, _KNOTS), rigid.clip(low, high))
     free = ~within(knots, rigid)
     give = np.ones(len(free))
-    if body.is_hard:
+    if body.is_hard and (axis == 2 or not body.is_round):
         # Where the surface faces along the axis there is a feature, which stretching would distort.
         facing = abs(body.samples.normals[:, axis])
         sums, edges = np.histogram(

@@ -12,7 +12,7 @@ from ..jobs import Steps
 from ..wire.results import Sliders
 from .body import Body
 from .holding import Field, Hold, Move, Places
-from .proportions import whole_move
+from .proportions import whole_moves
 
 _DEGREE = 5
 _SAMPLES = 3000
@@ -27,7 +27,7 @@ Term = tuple[int, ...]
 def learnt_moves(body: Body, held: Hold, reply: Sliders) -> Steps[list[Move]]:
     nearest = abs(body.axes @ reply.axes.T).argmax(axis=1)
     ends = reply.stretches[nearest].clip(*_WIDEST_STRETCH) - 1
-    moves = [whole_move(axis, *ends[axis]) for axis in range(3)]
+    moves = whole_moves(body, ends)
 
     samples = body.samples.first(_SAMPLES)
     # A face that runs from the floor to the top can't bend, so it would rule out the whole slider.

@@ -20,6 +20,7 @@ _OVERHANG = (-0.15, 0.8)
 _THIN = 0.15
 """Of the shape's size. A part that is thinner than this may thicken by more."""
 _SLABS = 64
+_LEVEL = np.array([1, 1, 0])
 
 
 def part_moves(body: Body, held: Hold) -> Steps[list[Move]]:
@@ -29,7 +30,7 @@ def part_moves(body: Body, held: Hold) -> Steps[list[Move]]:
     wheel_parts = [part for part in np.flatnonzero(shares) if _is_wheels(body, held, part)]
     parts = [p for p in np.argsort(-shares) if shares[p] > 0.005 and p not in wheel_parts]
     if not parts:
-        moves = [whole_move(axis, *_STRETCH) for axis in range(3)]
+        moves = whole_moves(body, np.array([_STRETCH] * 3))
     else:
         hub = _hub(body, parts, shares)
         moves = []
@@ -44,28 +45,39 @@ def part_moves(body: Body, held: Hold) -> Steps[list[Move]]:
     return moves
 
 
-def whole_move(axis: int, low: float, high: float) -> Move:
-    return Move(DIRECTIONS[axis], lambda at: at.yielding * np.eye(3)[axis], low, high)
+def whole_moves(body: Body, ranges: np.ndarray) -> list[Move]:
+    """Width, length and height over (3, 2) ranges. A round shape stays round."""
+    moves = [Move(DIRECTIONS[a], _scaling(np.eye(3)[a]), *ranges[a]) for a in range(3)]
+    if body.is_round:
+        moves[:2] = [Move("Diameter", _scaling(_LEVEL), *ranges[:2].mean(axis=0))]
+    return moves
+
+
+def _scaling(amounts: np.ndarray) -> Field:
+    return lambda at: at.yielding * amounts
 
 
 def _moves_of(body: Body, held: Hold, part: int, hub: int) -> Iterator[Move]:
     name, ramp = body.names[part], None if part == hub else _ramp(body, held, part)
     slabs = [_slabs(body, axis, part, whole=part == hub) for axis in range(3)]
     filled = np.array([each.mean() for each in slabs]) * np.ptp(body.box, axis=0)
-    for axis, own in enumerate(slabs):
+    if body.is_round and part == hub:
+        yield Move(_title(name, "Diameter"), _scaling(_LEVEL), *_STRETCH)
+    # A slab through a round shape would make it oval.
+    for axis, own in list(enumerate(slabs))[2 * body.is_round :]:
         title, hubs = _title(name, DIRECTIONS[axis]), _slabs(body, axis, hub, whole=True)
         if part == hub or (own & hubs).sum() < 0.7 * (own | hubs).sum():
             ends = _THICKEN if filled[axis] < _THIN else _STRETCH
             yield Move(title, _stretching(body, held, axis, own), *ends)
         elif ramp and axis < 2:
             # It is as wide as the main part, so only its far end can be wider.
-            yield Move(title, _ramped(whole_move(axis, 0, 0).field, ramp), *_FLARE)
+            yield Move(title, _ramped(_scaling(np.eye(3)[axis]), ramp), *_FLARE)
     if ramp is None:
         return
     points = body.samples.points[body.samples.parts == part]
     spans = np.ptp(points, axis=0)
     if ramp[1] < ramp[0] and (filled < 0.7 * spans)[:2].all():
-        spread = _ramped(lambda at: at.yielding * (1, 1, 0), ramp)
+        spread = _ramped(_scaling(_LEVEL), ramp)
         yield Move(_title(name, "Spread"), spread, *_SPREAD)
     for axis, side in enumerate(points.mean(axis=0)[:2] / np.ptp(body.box, axis=0)[:2].clip(1e-6)):
         if ramp[1] > ramp[0] and abs(side) > 0.25 and not body.mirrors[axis]:

@@ -119,3 +119,15 @@ def test_flat_shapes_and_clouds_get_sliders_too(addon):
         ["Width", "Length", "Height"],
     ]
     assert all(np.isfinite(scenes.seen(obj)).all() for obj in objects)
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_round_shape_stays_round(addon, labelled):
+    bpy.ops.mesh.primitive_cylinder_add()
+    drum = bpy.context.active_object
+    if labelled:
+        ops.assign_part(part="drum")
+    ops.add_sliders(source="PARTS")
+    ops.randomise_sliders(seed=0)
+    radii = np.linalg.norm(scenes.seen(drum)[:, :2], axis=1)
+    assert np.ptp(radii) < 1e-5 and abs(radii[0] - 1) > 0.01

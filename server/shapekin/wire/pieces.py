@@ -14,14 +14,15 @@ from .shape import UNKNOWN
 
 UNLABELLED = "unlabelled"
 
-_OUT_OF_ROUND = 1.12
+OUT_OF_ROUND = 1.12
 """The greatest over the least width. An octagon has 1.08, and a hexagon 1.15."""
 _WIDEST_WHEEL = 1.5
 """Along the axle, in diameters."""
 _MOST_PIECES = 64
 _ENOUGH_TRIANGLES = 3000
 _ANGLES = np.arange(48) * (2 * np.pi / 48)
-_RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+"""(2, 48) directions in a plane, along which an outline's widths are measured."""
 
 
 class Wheel(NamedTuple):
@@ -167,17 +168,17 @@ def wheel_of(vertices: np.ndarray, triangles: np.ndarray) -> Wheel | None:
     sides = ((corners + np.roll(corners, 1, axis=1)) / 2).reshape(-1, 3)
     principal = np.linalg.eigh(np.cov(sides.T, aweights=areas.repeat(3), bias=True))[1].T
     points = vertices[np.unique(some)]
-    best, least = None, _OUT_OF_ROUND
+    best, least = None, OUT_OF_ROUND
     for frame in (np.eye(3), principal):
         local = points @ frame.T
         for axis in range(3):
             along, across = local[:, axis], [(axis + 1) % 3, (axis + 2) % 3]
-            reaches = (local[:, across] @ _RING).max(axis=0)
+            reaches = (local[:, across] @ RING).max(axis=0)
             widths = reaches + np.roll(reaches, len(reaches) // 2)
             if widths.max() < least * widths.min() and np.ptp(along) < _WIDEST_WHEEL * widths.max():
                 least = widths.max() / widths.min()
                 # Steiner's point of the outline, which is also right for an odd number of sides.
-                centre = 2 * (_RING * reaches).mean(axis=1) @ frame[across]
+                centre = 2 * (RING * reaches).mean(axis=1) @ frame[across]
                 centre += (along.min() + along.max()) / 2 * frame[axis]
                 best = Wheel(centre, frame[axis], box_of(vertices, triangles))
     return best
