@@ -121,7 +121,7 @@ def _stamp(root: bpy.types.Object) -> str:
                 len(key.key_blocks) if key else 0,
             ]
             with base_mesh(obj) as mesh:
-                row += [Geometry.read(mesh).stamp, *map(zlib.crc32, _painted(mesh))]
+                row += [Geometry.read(mesh).stamp, *(zlib.crc32(x.data) for x in _painted(mesh))]
         rows.append(repr(row))
     return f"{zlib.crc32(ascii(sorted(rows)).encode()):08x}"
 

@@ -47,12 +47,12 @@ def pip_files() -> list[Path]:
         return [Path(named)]
     home = Path.home()
     if sys.platform == "win32":
-        folders = [os.environ.get("PROGRAMDATA", home), home, os.environ.get("APPDATA", home)]
-        return [Path(folder, "pip", "pip.ini") for folder in folders]
+        everyones, own = (Path(os.environ.get(name, home)) for name in ("PROGRAMDATA", "APPDATA"))
+        return [folder / "pip" / "pip.ini" for folder in (everyones, home, own)]
     own = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
-    folders = ["/etc/xdg/pip", "/etc", home / ".pip", own / "pip"]
+    folders = [Path("/etc/xdg/pip"), Path("/etc"), home / ".pip", own / "pip"]
     folders.append(home / "Library/Application Support/pip")
-    return [Path(folder, "pip.conf") for folder in folders]
+    return [folder / "pip.conf" for folder in folders]
 
 
 def has_nvidia_card() -> bool:

@@ -112,7 +112,7 @@ class Installation:
                 "connection and the free disk space, then try again."
             )
 
-        unzip = [sys.executable, "-I", "-m", "zipfile", "--extract", uv_wheel, tools]
+        unzip: Command = [sys.executable, "-I", "-m", "zipfile", "--extract", uv_wheel, tools]
         yield from step("Unpacking the installer", 0, 0.02, unzip)
         uv = next(
             tools.glob("*.data/scripts/uv.exe" if sys.platform == "win32" else "*/scripts/uv")
@@ -120,19 +120,19 @@ class Installation:
         uv.chmod(0o755)
 
         # uv's own Python has the headers that Triton needs, and no system update can remove it.
-        venv = [uv, "venv", "--clear", "--no-project", self._environment, "--python"]
-        managed, found = [*venv, _PYTHON, "--managed-python"], [*venv, _OTHER_PYTHONS]
-        yield from step("Getting Python", 0.02, 0.1, managed, found)
+        venv: Command = [uv, "venv", "--clear", "--no-project", self._environment, "--python"]
+        managed: Command = [*venv, _PYTHON, "--managed-python"]
+        yield from step("Getting Python", 0.02, 0.1, managed, [*venv, _OTHER_PYTHONS])
 
-        install = [uv, "pip", "install", "--python", self._own_python, server_wheel]
+        install: Command = [uv, "pip", "install", "--python", self._own_python, server_wheel]
         install += ["--only-binary", ":all:"]  # Artists have no compiler.
         choices = indexes.torch_choices(
             {**os.environ, **variables}, sys.platform, indexes.has_nvidia_card()
         )
         yield from step("Getting PyTorch", 0.1, 0.75, *([*install, *torch] for torch in choices))
 
-        prepare = [self._own_python, "-m", "shapekin.service", "--home", self._home, "--prepare"]
-        yield from step("Preparing the starter libraries", 0.75, 1, prepare)
+        serve: Command = [self._own_python, "-m", "shapekin.service", "--home", self._home]
+        yield from step("Preparing the starter libraries", 0.75, 1, [*serve, "--prepare"])
         self._receipt.write_text(self._fingerprint, encoding="ascii")
 
     def _run(

@@ -3,12 +3,12 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..wire.errors import ServerError
 
-Command = Sequence[str | Path]
+Command = list[str | Path]
 
 _TAIL_BYTES = 16_384
 

@@ -113,7 +113,7 @@ class Supervisor:
         if not python:
             return self._fail("The server is not set up yet. Press Set Up Server, and let it end.")
         self._launched = True
-        command = [python, "-m", "shapekin.service", "--home", self._home]
+        command: processes.Command = [python, "-m", "shapekin.service", "--home", self._home]
         try:
             processes.begin_log(self.log)
             self._process = processes.start([*command, "--parent", str(os.getpid())], self.log)
