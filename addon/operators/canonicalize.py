@@ -7,7 +7,7 @@ import numpy as np
 
 from ..job_operator import ShapesOperator
 from ..jobs import Job, Steps, counted, some_of
-from ..scene import placing
+from ..scene import placing, sharing
 from ..scene.assets import Asset
 from ..scene.capture import Piece, capture
 from ..wire import messages
@@ -56,9 +56,7 @@ def _world(obj: bpy.types.Object) -> np.ndarray:
 
 def _require_free(obj: bpy.types.Object) -> None:
     if obj.library:
-        raise InputError(
-            f'"{obj.name}" is linked from another file. Use Object > Relations > Make Local first.'
-        )
+        raise sharing.linked(obj)
     animation = obj.animation_data
     if any(each.enabled for each in obj.constraints) or (animation and animation.action):
         raise InputError(

@@ -14,11 +14,15 @@ def is_linked(obj: bpy.types.Object) -> bool:
     return bool(obj.library or obj.data.library or obj.data.override_library)
 
 
+def linked(obj: bpy.types.Object) -> InputError:
+    return InputError(
+        f'"{obj.name}" is linked from another file. Use Object > Relations > Make Local first.'
+    )
+
+
 def require_local(obj: bpy.types.Object) -> None:
     if is_linked(obj):
-        raise InputError(
-            f'"{obj.name}" is linked from another file. Use Object > Relations > Make Local first.'
-        )
+        raise linked(obj)
 
 
 def can_own_mesh(obj: bpy.types.Object) -> bool:

@@ -109,6 +109,17 @@ def test_results_parts_examples_and_a_question_are_shown(addon, sidebar, learnt,
     assert len(order) == 3 and order == sorted(order)
 
 
+def test_a_match_shows_its_candidates_and_the_library_its_added_assets(sidebar, models):
+    scenes.select(*(scenes.add(model) for model in models["mug"][:2]))
+    bpy.ops.shapekin.add_assets(library="Shown")
+    scenes.select(scenes.add(models["mug"][2]))
+    bpy.ops.shapekin.match()
+    shown = sidebar()
+    bpy.ops.shapekin.delete_library()
+    assert {"Match Again", "Fit", "Added Assets (2)"} <= set(shown)
+    assert shown.count("shapekin.choose_match") == 2
+
+
 def test_part_colours_switch_on_and_back(addon):
     area = next(area for area in bpy.data.screens["Layout"].areas if area.type == "VIEW_3D")
     shading = area.spaces[0].shading
