@@ -17,7 +17,7 @@ def test_a_starter_is_built_once_and_knows_its_own_kind(tmp_path, monkeypatch):
 
     library, table = Library(path), generate("table", 100)
     assert accuracy(library, [table]) > 0.9
-    assert library.fit(table[0]) > 0.5 > library.fit(generate("mug", 0)[0])
+    assert library.fit(table[0]) > 2 * library.fit(generate("mug", 0)[0])
 
 
 def test_an_unknown_starter_lists_the_known_ones(tmp_path):

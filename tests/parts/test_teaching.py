@@ -96,7 +96,7 @@ def test_another_kind_is_reported(chair_library, kind):
     assert found.confidence < 0.75
 
 
-def test_suggestions_cover_the_kinds_and_then_go_to_the_one_not_yet_taught(tmp_path):
+def test_suggestions_cover_the_kinds_and_then_go_to_the_least_sure(tmp_path):
     kinds = {"table": 5, "mug": 3, "airplane": 2}
     cases = [generate(kind, seed) for kind, count in kinds.items() for seed in range(count)]
     by_source = {shape.source: (shape, labels) for shape, labels in cases}
@@ -105,5 +105,8 @@ def test_suggestions_cover_the_kinds_and_then_go_to_the_one_not_yet_taught(tmp_p
     assert set(first) == set(kinds)
     library.teach(*by_source[first["table"]])
     library.teach(*by_source[first["mug"]])
-    assert library.suggest(1)[0].startswith("airplane")
-    assert len(set(library.suggest(50)) - set(first.values())) == len(cases) - 3
+    ranked = library.suggest(50)
+    assert set(ranked) == set(by_source) - {first["table"], first["mug"]}
+    assert any(source.startswith("airplane") for source in ranked[:3])
+    confidences = [library.segment(by_source[source][0]).confidence for source in ranked]
+    assert confidences[0] == min(confidences) < 0.8 < confidences[-1]

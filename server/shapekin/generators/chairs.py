@@ -1,6 +1,6 @@
 """Chairs: a seat, a back, legs and sometimes arms."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,7 +22,9 @@ from .solids import (
     sweep,
 )
 
-LEG_STYLES = {
+LegStyles = dict[Callable[[Dice, supports.Stand], list[Solid]], float]
+
+LEG_STYLES: LegStyles = {
     supports.four_legs: 62,
     supports.sledge: 7,
     supports.cantilever: 6,
@@ -37,9 +39,7 @@ LEG_STYLES = {
 class Style:
     """Chances, and ranges in metres."""
 
-    legs: Mapping[Callable[[Dice, supports.Stand], list[Solid]], float] = field(
-        default_factory=LEG_STYLES.copy
-    )
+    legs: LegStyles = field(default_factory=LEG_STYLES.copy)
     stock: tuple[float, float] = (0.024, 0.055)
     padded: float = 0.45
     cushion: tuple[float, float] = (0.05, 0.11)

@@ -1,11 +1,11 @@
 """The chair's relatives: stools, benches, bar chairs, high backs, armchairs and game props."""
 
 from . import supports
-from .chairs import Style, build_chair
+from .chairs import LegStyles, Style, build_chair
 from .dice import Dice
 from .solids import Parts, Solid, both_sides, ellipse, lathe, rectangle, slab
 
-_ON_A_COLUMN = {supports.pedestal: 1, supports.star: 1}
+_ON_A_COLUMN: LegStyles = {supports.pedestal: 1, supports.star: 1}
 
 
 def seating(dice: Dice) -> Parts:
@@ -39,14 +39,14 @@ def _stool(dice: Dice) -> Parts:
 
 
 def _bench(dice: Dice) -> Parts:
-    legs = {supports.four_legs: 5, supports.panels: 1, supports.sledge: 1}
+    legs: LegStyles = {supports.four_legs: 5, supports.panels: 1, supports.sledge: 1}
     style = Style(legs, stock=(0.04, 0.08), round=0, back=(0.28, 0.55), lean=0.4, arms=0.2)
     size = dice.uniform(0.8, 1.9), dice.uniform(0.4, 0.6), dice.uniform(0.28, 0.48)
     return build_chair(dice, *size, style)
 
 
 def _bar_chair(dice: Dice) -> Parts:
-    legs = {supports.four_legs: 6, _cone: 1, **_ON_A_COLUMN}
+    legs: LegStyles = {supports.four_legs: 6, _cone: 1, **_ON_A_COLUMN}
     size = dice.uniform(0.3, 0.44), dice.uniform(0.3, 0.42), dice.uniform(0.65, 1)
     return build_chair(dice, *size, Style(legs, back=(0.2, 0.5), arms=0.05))
 
@@ -57,7 +57,7 @@ def _high_back(dice: Dice) -> Parts:
 
 
 def _swivel(dice: Dice) -> Parts:
-    legs = {_cone: 0.6, **_ON_A_COLUMN}
+    legs: LegStyles = {_cone: 0.6, **_ON_A_COLUMN}
     style = Style(legs, (0.035, 0.07), padded=0.7, round=0.5, back=(0.35, 0.8), lean=0.4, arms=0.2)
     size = dice.uniform(0.4, 0.7), dice.uniform(0.4, 0.6), dice.uniform(0.3, 0.6)
     return build_chair(dice, *size, style)

@@ -92,9 +92,9 @@ def _normalised(shape: Shape) -> tuple[np.ndarray, Frame]:
     low, high = bounds(shape.vertices)
     middle, size = (low + high) / 2, (high - low).max() or 1.0
     vertices = (shape.vertices - middle) / size
-    if shape.is_cloud:
-        weights, used = np.ones(len(vertices)), np.ones(len(vertices), bool)
-    else:
+    weights: np.ndarray = np.ones(len(vertices))
+    used = np.ones(len(vertices), bool)
+    if not shape.is_cloud:
         areas = triangle_areas(Shape(vertices, shape.triangles, source=shape.source))
         weights = np.bincount(shape.triangles.ravel(), areas.repeat(3), len(vertices))
         used = np.bincount(shape.triangles.ravel(), minlength=len(vertices)) > 0

@@ -128,8 +128,8 @@ def labelled_arrays(
 
 def example_from(stamp: str, names: tuple[str, ...], arrays: dict[str, np.ndarray]) -> Example:
     description = Description(**{each.name: arrays[each.name] for each in fields(Description)})
-    own = {name: arrays[name] for name in ("parts", "support", "frame", "sided")}
-    return Example(stamp, names, description, **own)
+    parts, support, frame, sided = (arrays[key] for key in ("parts", "support", "frame", "sided"))
+    return Example(stamp, names, description, parts, support, frame, sided)
 
 
 def _natural_frame(description: Description) -> np.ndarray:

@@ -135,7 +135,7 @@ def _grow_groups(
 
 
 @njit(inline="always")
-def _partition(values: np.ndarray, cut: float, rows: np.ndarray, low: int, high: int) -> int:
+def _partition(values: np.ndarray, cut: np.float32, rows: np.ndarray, low: int, high: int) -> int:
     """Move the rows whose values are below the cut to the front, without branching."""
     middle = low
     for slot in range(low, high):

@@ -215,7 +215,7 @@ def _pull(
                     key = np.int32(row_bits[j] & np.int32(-1024))
                     best = min(best, np.int32(key | np.int32(j)))
                     column_bits[j] = min(column_bits[j], np.int32(key | np.int32(i)))
-                j = best & 1023
+                j = int(best & 1023)
                 costs[k, r] += row[j] / count
                 for axis in range(3):
                     pulls[k, r, i, axis] = target[axis, j]

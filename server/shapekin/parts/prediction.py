@@ -27,7 +27,8 @@ from .tiles import squared_gaps
 
 TREES, ROWS = 56, 8000
 GUESS_TREES, GUESS_ROWS = 16, 3000
-_MANY_PATCHES = 1600  # as a cloud has
+CLOUD_TREES, CLOUD_ROWS = 80, 16_000
+_MANY_PATCHES = 1600  # only a cloud has more
 SHARPNESS = 2.0
 """How fast an example's say falls with its cost."""
 VOTE_POWER = 0.25
@@ -66,9 +67,7 @@ def predict(target: Description, examples: Sequence[Example], names: tuple[str, 
     landed, costs = warp(movers, aim)
     says = ((costs.min() + 1e-3) / (costs + 1e-3)) ** SHARPNESS
     weights = [support * say for support, say in zip(supports, says, strict=True)]
-    rows, trees = (
-        (2 * ROWS, 3 * TREES // 2) if len(target.points) > _MANY_PATCHES else (ROWS, TREES)
-    )
+    rows, trees = (CLOUD_ROWS, CLOUD_TREES) if len(target.points) > _MANY_PATCHES else (ROWS, TREES)
     chances = classify(*drills_from(tables, parts, weights, rows), table, len(names), trees)
     votes = _votes(aim, movers, landed, parts, says, chances)
 
@@ -113,6 +112,8 @@ def _stand(
     pairs = zip(examples[:5], tables, strict=False)
     known = scales * np.hstack([table[:, each.description.head(256)] for each, table in pairs])
     asked = scales * np.stack([table[:, target.head(128)] for table in own])
+    # A feature that never varied among the examples must not decide alone.
+    asked = asked.clip(known.min(axis=1)[:, None] - 2, known.max(axis=1)[:, None] + 2)
     strangeness = squared_gaps(asked.swapaxes(1, 2), known.T).min(axis=2)
     best = (costs[contenders] + 0.6 * np.log(strangeness + 1e-3).mean(axis=1)).argmin()
     return tried.matrices[contenders[best]].T, own[best]
@@ -123,7 +124,7 @@ def _habits(tried: np.ndarray, turns: Sequence[np.ndarray]) -> np.ndarray:
     agreeing = np.mean([np.trace(turn @ turns[0].T) > SAME_TURN for turn in turns])
     habits = 0.75 * (np.einsum("rxy,uxy->ru", tried, _OTHER_UP_AXIS).max(axis=1) > SAME_TURN)
     habits[0] = 1
-    return habits * HABIT * agreeing**3 * len(turns) / (len(turns) + 0.7)
+    return habits * HABIT * agreeing**5 * len(turns) / (len(turns) + 0.7)
 
 
 def _with_normals(description: Description, turn: np.ndarray) -> Tagged:
