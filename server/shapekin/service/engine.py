@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ class Engine:
         self._starters_folder = starters_folder
         self._starter_titles: dict[str, str] = {}
         self._starters: dict[str, Path] = {}
+        self._threads = 1
+        self._sharing: set[int] = set()
         self._imported = threading.Event()
         self._starters_built = threading.Event()
 
@@ -46,6 +49,20 @@ class Engine:
         from ..library import Library
 
         return Library.create(path, self.device) if create else Library(path, self.device)
+
+    @contextmanager
+    def sharing_cores(self) -> Iterator[None]:
+        """Requests of a batch run side by side, and do so fastest on a share of the cores each."""
+        self._wait(self._imported)
+        import torch
+
+        self._sharing.add(threading.get_ident())
+        torch.set_num_threads(max(1, self._threads // len(self._sharing)))  # for this thread
+        try:
+            yield
+        finally:
+            self._sharing.remove(threading.get_ident())
+            torch.set_num_threads(self._threads)
 
     def starter_names(self) -> list[str]:
         self._wait(self._imported)
@@ -71,6 +88,7 @@ class Engine:
 
             # An artist's own "Chairs" must not be taken for ours.
             self._starter_titles = {name: f"{name} (starter)" for name in starters.NAMES}
+        self._threads = torch.get_num_threads()
         device = choose_device(self.device)
         on_card = device.type == "cuda"
         self.device_name = torch.cuda.get_device_name(device) if on_card else device.type.upper()

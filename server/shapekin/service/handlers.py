@@ -112,9 +112,10 @@ class Handlers:
                     _check_known(source, taught, f"{name!r} has no example")
                     library.forget(source)
             case m.Segment(named, shape, method):
-                name = self._best_fit(shape) if named is None else shelf.find(named).name
-                with shelf.using(name) as library:
-                    return m.Segmented(name, library.segment(shape, method))
+                with self._engine.sharing_cores():
+                    name = self._best_fit(shape) if named is None else shelf.find(named).name
+                    with shelf.using(name) as library:
+                        return m.Segmented(name, library.segment(shape, method))
             case m.Reconstruct(name, shape, refine):
                 with shelf.using(name) as library:
                     return library.reconstruct(shape, refine)
