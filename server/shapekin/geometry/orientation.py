@@ -89,14 +89,14 @@ def rotation_errors(
 
 def unlikeness(outline: Outline, others: Sequence[Outline], habit: Habit) -> np.ndarray:
     """(others,) how much each signature differs under the best of the 48 pairings of axes."""
-    signatures = np.stack([other.signature for other in others], axis=1)  # (2, others, probes)
+    signatures = np.array([other.signature for other in others]).swapaxes(0, 1)
     turned = outline.signature[:, _TURNED_PROBES]  # (2, 24, probes)
     lengths = np.square(signatures).sum(axis=2) + np.square(outline.signature).sum(axis=1)[:, None]
     gaps = (lengths[..., None] - 2 * signatures @ turned.swapaxes(1, 2)).clip(1e-3)
     # Only the diagonals of the pairings' rotations are needed to judge them by the habit.
-    axes = np.stack([other.axes for other in others], axis=1).transpose(0, 3, 1, 2)
-    paired = (CUBE_TURNS @ outline.axes[:, None]).transpose(0, 3, 2, 1)
-    diagonals = np.moveaxis(axes @ paired, 1, -1)  # (2, others, 24, 3)
+    axes = np.array([other.axes for other in others]).transpose(3, 1, 0, 2).copy()
+    paired = (CUBE_TURNS @ outline.axes[:, None]).transpose(3, 0, 2, 1).copy()
+    diagonals = axes @ paired  # (3, 2, others, 24)
     return (gaps * _handicaps(diagonals, habit) ** 2).min(axis=(0, 2))
 
 
@@ -126,7 +126,7 @@ def search(
         rotations = np.concatenate([rotations, headings.as_matrix()])
         upright = keeps_upright(rotations, habit.up_axis)
         rotations[upright] = _heading_only(rotations[upright], habit.up_axis)
-    handicaps = _handicaps(rotations.diagonal(axis1=1, axis2=2), habit, within=1 - 1e-9)
+    handicaps = _handicaps(rotations.diagonal(axis1=1, axis2=2).T, habit, within=1 - 1e-9)
     handicaps[25:] *= 1.1  # flat sides give exact axes where they work
     errors = rotation_errors(outline, rotations, neighbours)
     # The closer half decides: the rest may be of another kind, or stand wrongly themselves.
@@ -147,9 +147,9 @@ def search(
 
 
 def _handicaps(diagonals: np.ndarray, habit: Habit, within: float = _UPRIGHT_COSINE) -> np.ndarray:
-    """(...) for the (..., 3) diagonals of rotations: the cosines by which they move each axis."""
+    """(...) for the (3, ...) diagonals of rotations: the cosines by which they move each axis."""
     kept = [0, 1, 2] if habit.aligned else [] if habit.up_axis is None else [habit.up_axis]
-    return np.where((diagonals[..., kept] > within).all(axis=-1), 1.0, _UNUSUAL)
+    return np.where((diagonals[kept] > within).all(axis=0), 1.0, _UNUSUAL)
 
 
 def _polished(outline: Outline, rotation: np.ndarray, references: list[Outline]) -> np.ndarray:
