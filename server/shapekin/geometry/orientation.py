@@ -90,9 +90,9 @@ def rotation_errors(
 def unlikeness(outline: Outline, others: Sequence[Outline], habit: Habit) -> np.ndarray:
     """(others,) how much each signature differs under the best of the 48 pairings of axes."""
     signatures = np.array([other.signature for other in others]).swapaxes(0, 1)
-    turned = outline.signature[:, _TURNED_PROBES]  # (2, 24, probes)
+    turned = outline.signature.take(_TURNED_PROBES, axis=1)  # (2, 24, probes)
     lengths = np.square(signatures).sum(axis=2) + np.square(outline.signature).sum(axis=1)[:, None]
-    gaps = (lengths[..., None] - 2 * signatures @ turned.swapaxes(1, 2)).clip(1e-3)
+    gaps = (lengths[..., None] - signatures @ (2 * turned).swapaxes(1, 2)).clip(1e-3)
     # Only the diagonals of the pairings' rotations are needed to judge them by the habit.
     axes = np.array([other.axes for other in others]).transpose(3, 1, 0, 2).copy()
     paired = (CUBE_TURNS @ outline.axes[:, None]).transpose(3, 0, 2, 1).copy()
