@@ -1,4 +1,4 @@
-"""Shapes assigned a second among 55 prototypes by the networks alone, beside scoring all in full."""
+"""Shapes assigned a second among 55 prototypes by the networks alone, beside scoring them all."""
 
 import argparse
 from functools import partial

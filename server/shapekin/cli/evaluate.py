@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from cyclopts import App, Parameter, validators
 
@@ -95,11 +95,11 @@ def table3(
     """
     from ..evaluation.datasets import load_shapenetpart
     from ..evaluation.experiment import cases_of
-    from ..evaluation.few_shot import score_few_shot
+    from ..evaluation.few_shot import Encoder, score_few_shot
 
     with _conditions(budget, points=_SEGMENTATION_POINTS) as conditions:
         cases = cases_of(load_shapenetpart(folder), conditions)
-        for each in [encoder] if encoder else ["shared", "per-class"]:
+        for each in [encoder] if encoder else get_args(Encoder):
             _show_runs(
                 folder, each, budget, conditions, partial(score_few_shot, cases, encoder=each)
             )

@@ -57,7 +57,11 @@ def matcher(
     train, test = load_matching_set(folder, category)
     chosen = choose_device(device)
     with process_group(chosen), progress_bar() as progress:
-        model = stored_networks(library, device) if library else trained_on(train, plan, chosen, progress)
+        model = (
+            stored_networks(library, device)
+            if library
+            else trained_on(train, plan, chosen, progress)
+        )
         if not is_leader():
             return
         kept = sorted(np.random.default_rng(0).permutation(len(train))[:assets])

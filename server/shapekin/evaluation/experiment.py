@@ -71,7 +71,7 @@ def cases_of(
         sample = sample_of(shape, conditions.settings.points)
         if rotated:
             sample = turned(sample, Rotation.from_rotvec([0, 0, headings[index]]).as_matrix())
-        parts = labels and labels.indices[sample.elements]
+        parts = labels.indices[sample.elements] if labels else None
         is_test = record.split == "test" if record.split else index % 4 == 3
         count = len(labels.names) if labels else 0
         cases.append(Case(sample, parts, count, record.category, is_test))

@@ -20,7 +20,8 @@ class ImplicitBasis(nn.Module):
 
     def __init__(self, sizes: Architecture):
         super().__init__()
-        scales = torch.logspace(*map(math.log10, _WAVE_FREQUENCIES), sizes.field_waves)
+        low, high = map(math.log10, _WAVE_FREQUENCIES)
+        scales = torch.logspace(low, high, sizes.field_waves)
         frequencies = torch.randn(3, sizes.field_waves) * scales
         phases = torch.rand(1, sizes.field_waves) * math.tau
         self.register_buffer("waves", torch.cat([frequencies, phases]))

@@ -91,7 +91,7 @@ class LinearShapes(nn.Module):
 
     def families(self) -> Tensor:
         """(K, 3D + 4, M) rows: the prototype's x, y and z, those of each field, and ones."""
-        rows = self.prototypes
+        rows: Tensor = self.prototypes
         if self.dimensions:
             rows = torch.cat([rows, self.basis(self.prototypes, self.dimensions).flatten(2)], dim=2)
         return pad(rows, (0, 1), value=1.0).mT.contiguous()
