@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -116,6 +118,32 @@ def test_primitives_share_vertices_and_bring_materials_and_lines_are_left_out(re
     assert shape.materials.tolist() == [0] * 12 + [1] * 12
 
 
+def test_whole_numbers_may_be_written_as_decimals(read):
+    text = json.dumps(json.loads(Gltf().text(), parse_int=float))
+    assert '"mesh": 0.0' in text
+    assert volume(read("a.gltf", text)) == pytest.approx(6)
+
+
+def test_indices_choose_among_points(read):
+    scene = Gltf()
+    scene.primitive |= {"mode": 0, "indices": scene.add([[6], [1], [3]], "<u1")}
+    assert np.array_equal(read("a.glb", scene.glb()).vertices, VERTICES[[6, 1, 3]])
+
+
+def test_required_extensions_for_looks_are_passed_over(read):
+    scene = Gltf()
+    scene.json["extensionsRequired"] = ["KHR_materials_unlit", "KHR_texture_basisu"]
+    assert volume(read("a.glb", scene.glb())) == pytest.approx(6)
+
+
+def test_only_the_first_buffer_is_the_binary_chunk(refusal):
+    scene = Gltf()
+    scene.json["bufferViews"][0]["buffer"] = 1
+    data = scene.glb()
+    one = json.dumps([{"byteLength": len(scene.binary)}]).encode()
+    assert "lacks its binary" in refusal("a.glb", data.replace(one, b"[{}, {}]".ljust(len(one))))
+
+
 def test_nodes_name_the_parts(parts_of):
     scene = Gltf(
         {"name": "wheel", "children": [1]},
@@ -154,6 +182,8 @@ def test_no_link_leads_out_of_the_folder(put, tmp_path):
         (lambda doc: doc["accessors"][0].update(count=7), "vertex that does not exist"),
         (lambda doc: doc["accessors"][0].update(count=5_000_000_000), "5,000,000,000 vertices"),
         (lambda doc: doc["asset"].update(version="1.0"), "not glTF 2.0"),
+        (lambda doc: doc["asset"].update(version="2.1", minVersion="2.1"), "not glTF 2.0"),
+        (lambda doc: doc.update(extensionsRequired=["ACME_voxels"]), "ACME_voxels"),
         (lambda doc: doc.update(extensionsRequired=["KHR_draco_mesh_compression"]), "compression"),
     ],
 )

@@ -50,6 +50,7 @@ def test_text_reads_the_same_however_it_was_saved(read, name, spelling):
         ("colours.obj", re.sub(r"(?m)^v .*", r"\g<0> 0.1 0.2 0.3\nvt 0 1\nvn 0 0 1", obj())),
         ("slashes.obj", obj().replace("f 1 4 3", "f 1/9/9 4//2 3/1") + "l 1 2\ns off\n"),
         ("continued.obj", obj().replace("f 5 6 7", "f 5 \\\n  6 \\\r\n7")),
+        ("wide-continued.obj", obj().replace("f 5 6", "f \\\r\\\r5 6").encode("utf-16")),
         ("joined.off", off().replace("OFF\n", "OFF")),
         ("one-line.off", off().replace("OFF\n8 7 0", "# by hand\nOFF 8 7 # counts")),
         ("bare.off", off().removeprefix("OFF\n")),
@@ -87,6 +88,18 @@ def test_far_coordinates_keep_every_digit(read):
 def test_negative_indices_count_back_from_their_own_line(read):
     shape = read("a.obj", (rows(VERTICES[:3], "v {}") + "f -3 -2 -1\n") * 2)
     assert shape.triangles.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_a_continued_line_may_go_on_with_a_name(parts_of):
+    faces = "g \\\nseat\nf 1 2 3\ng\\\nleg\nf 1 2 4\n"
+    assert parts_of("a.obj", rows(VERTICES, "v {}") + faces) == ["seat", "leg"]
+
+
+def test_binary_ply_data_may_begin_with_a_line_feed_after_a_header_of_returns(read):
+    header, end, body = ply("binary_little_endian").partition(b"end_header\n")
+    assert body.startswith(b"\n")
+    shape = read("a.ply", (header + end).replace(b"\n", b"\r") + body)
+    assert np.array_equal(shape.vertices, VERTICES)
 
 
 def test_flat_faces_and_unused_vertices_keep_their_places(read):
@@ -128,6 +141,7 @@ def test_binary_stl_with_no_count_or_with_padding(read):
     [
         ("a.obj", "mtllib a.mtl\no nothing\n", "no geometry"),
         ("a.obj", b"", "no geometry"),
+        ("a.obj", rows(VERTICES, "v {}") + "cstype bezier\nsurf 0 1 0 1 1 2 3 4\n", "free-form"),
         ("a.obj", "\n" + obj().replace("v 2 1 0", "v 2 nan 0"), "finite number on line 4"),
         ("a.obj", obj().replace("v 2 1 0", "v 2 1e999 0"), "finite number on line 3"),
         ("a.obj", obj().replace("v 2 1 0", "v 2 1 1.#IND"), "line 3"),

@@ -123,8 +123,9 @@ class _Scene:
         for number, piece in enumerate(pieces):
             copies = max(map(self.document.count, self._instancing(piece.node).values()), default=1)
             key = (piece.node, piece.positions) if surfaces else number
-            vertex_counts[key] = copies * self.document.count(piece.positions)
+            points = self.document.count(piece.positions)
             corners = self.document.count(piece.primitive.get("indices", piece.positions))
+            vertex_counts[key] = copies * (points if surfaces else max(points, corners))
             triangles += copies * (corners // 3 if piece.mode == TRIANGLES else corners)
         check_limit(sum(vertex_counts.values()), MAX_VERTICES, "vertices", self.source)
         check_limit(triangles if surfaces else 0, MAX_TRIANGLES, "triangles", self.source)
@@ -141,11 +142,14 @@ class _Scene:
         weights = node.get("weights") or self._mesh(piece.node).get("weights", ())
         for weight, target in zip(weights, piece.primitive.get("targets", ()), strict=False):
             if weight and "POSITION" in target:
-                points += weight * self.document.array(target["POSITION"], "VEC3", len(points))
+                moves = self.document.array(target["POSITION"], "VEC3", len(points))
+                points += float(weight) * moves
         matrices = self.worlds[piece.node][None]
         if "skin" in node and "JOINTS_0" in piece.primitive["attributes"]:
             # The joints alone place a skinned mesh.
             points, matrices = self._skinned(points, piece), np.eye(4)[None]
+        if piece.mode == POINTS and "indices" in piece.primitive:
+            points = points[self._indices(piece)]
         if instancing := self._instancing(piece.node):
             kinds = {"TRANSLATION": "VEC3", "ROTATION": "VEC4", "SCALE": "VEC3"}
             given = [key for key in kinds if key in instancing]
@@ -173,13 +177,17 @@ class _Scene:
                 total += weight
         return np.divide(moved, total, out=points, where=total > 0)
 
-    def _triangles(self, piece: _Piece) -> np.ndarray:
+    def _indices(self, piece: _Piece) -> np.ndarray:
         count = self.document.count(piece.positions)
-        order = np.arange(count)
-        if "indices" in piece.primitive:
-            order = self.document.integers(piece.primitive["indices"], "SCALAR")[:, 0]
-            if len(order) and not 0 <= order.min() <= order.max() < count:
-                raise damaged("has a face on a vertex that does not exist")
+        if "indices" not in piece.primitive:
+            return np.arange(count)
+        order = self.document.integers(piece.primitive["indices"], "SCALAR")[:, 0]
+        if len(order) and not 0 <= order.min() <= order.max() < count:
+            raise damaged("refers to a vertex that does not exist")
+        return order
+
+    def _triangles(self, piece: _Piece) -> np.ndarray:
+        order = self._indices(piece)
         if piece.mode == TRIANGLES:
             return order[: len(order) // 3 * 3].reshape(-1, 3)
         at = np.arange(len(order) - 2)

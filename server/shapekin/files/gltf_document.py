@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,12 @@ CHUNK_HEADER = struct.Struct("<I4s")
 COMPONENTS = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+# The extensions that are read, and those that bear on looks or motion alone.
+_UNDERSTOOD = re.compile(
+    "KHR_mesh_quantization|EXT_mesh_gpu_instancing"
+    "|material|texture|technique|light|shader|blend|animation|xmp",
+    re.I,
+)
 
 Json = dict[str, Any]
 
@@ -25,15 +32,20 @@ class Document:
     def __init__(self, path: Path) -> None:
         self._folder = path.parent
         chunks = _chunks(path.read_bytes())
-        self.json: Json = json.loads(bytes(chunks[b"JSON"]))
+        self.json: Json = json.loads(bytes(chunks[b"JSON"]), parse_float=_number)
         self._embedded = chunks.get(b"BIN\0")
         self._buffers: dict[int | Path, bytes | memoryview] = {}
-        if not str(self.json["asset"]["version"]).startswith("2"):
+        asset, required = self.json["asset"], self.json.get("extensionsRequired", ())
+        if not str(asset["version"]).startswith("2") or float(asset.get("minVersion", 2)) > 2:
             raise _not_version_two()
-        if compressions := _COMPRESSIONS.intersection(self.json.get("extensionsRequired", ())):
+        if compressions := _COMPRESSIONS.intersection(required):
             raise FileFault(
                 f"is compressed with {min(compressions)}. Export it without compression, "
                 "or import it into Blender and use the Shapekin add-on"
+            )
+        if unknown := [name for name in required if not _UNDERSTOOD.search(name)]:
+            raise FileFault(
+                f"needs the extension {unknown[0]!r:.60}, which is not read. Export it without"
             )
 
     def item(self, kind: str, index: int) -> Json:
@@ -86,7 +98,7 @@ class Document:
         if index not in self._buffers:
             uri = self.item("buffers", index).get("uri")
             if uri is None:
-                if self._embedded is None:
+                if self._embedded is None or index:  # Only the first buffer lies in a GLB.
                     raise damaged("lacks its binary data")
                 self._buffers[index] = self._embedded
             elif uri.startswith("data:"):
@@ -113,10 +125,16 @@ class Document:
         return self._buffers[path]
 
 
+def _number(text: str) -> int | float:
+    """glTF lets an index or a count be written as 100.0 or 1e2."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
 def _natural(value: object) -> int:
-    if not isinstance(value, int | float) or value < 0 or value != int(value):
+    if not isinstance(value, int) or value < 0:
         raise damaged(f"has {value!r:.40} where a count or an offset belongs")
-    return int(value)
+    return value
 
 
 def _not_version_two() -> FileFault:

@@ -7,18 +7,23 @@ from pathlib import Path
 import numpy as np
 
 from ..wire.limits import MAX_TRIANGLES, MAX_VERTICES
-from .contents import Contents, Groups, without_copy_numbers
+from .contents import Contents, FileFault, Groups, without_copy_numbers
 from .sizes import check_counts
-from .text import Lines
+from .text import Lines, decode
 
-_CONTINUATION = re.compile(rb"\\[ \t]*\r?\n(?=[ \t]*[-+.\d])")
+# A Windows path can end a line in a backslash too, so none is joined to a comment or a statement.
+_CONTINUATION = re.compile(
+    rb"\\[ \t]*(?:\r\n?|\n)(?![ \t]*(?:[\r\n#]|(?:v[tnp]?|[fglops]|usemtl|mtllib|cstype)\s))", re.I
+)
 # What Maya and Blender call the faces that are in no group.
 _NO_GROUP = ("default", "off", "(null)")
 
 
 def read_obj(path: Path) -> Contents:
     check_counts(path, {b"\nv ": (MAX_VERTICES, "vertices"), b"\nf ": (MAX_TRIANGLES, "faces")})
-    lines = Lines.of(_CONTINUATION.sub(b" ", path.read_bytes()))
+    lines = Lines.of(_joined(path.read_bytes()))
+    if len(lines.after(b"surf")):  # Their control points would pass for a cloud.
+        raise FileFault("holds free-form surfaces, which are not read. Export it as polygons")
     vertex_lines, face_lines = lines.after(b"v"), lines.after(b"f")
     vertices = vertex_lines.numbers().points()
     if not len(face_lines):
@@ -38,6 +43,10 @@ def read_obj(path: Path) -> Contents:
     materials = lines.after(b"usemtl")
     material_numbers = _in_force(materials.starts, materials.texts(), face_lines).numbered()[1]
     return Contents(vertices, corners, faces.counts, material_numbers, _groups(lines, face_lines))
+
+
+def _joined(data: bytes) -> bytes:
+    return _CONTINUATION.sub(b" ", decode(data).encode()) if b"\\" in data else data
 
 
 def _groups(lines: Lines, faces: Lines) -> Groups:

@@ -67,7 +67,8 @@ def read_ply(path: Path) -> Contents:
         tables = _text_tables(Lines.of(blank + data[end.end() :]), elements)
     else:
         # The first byte of the data may be a line feed itself, so only one line end is skipped.
-        start = end.end() + (2 if data.startswith(b"\r\n", end.end()) else 1)
+        two_bytes = data.startswith(b"\r\n", end.end()) and b"\n" in data[: end.end()]
+        start = end.end() + 1 + two_bytes
         tables = _binary_tables(data, start, elements)
     columns = {element.name: table for element, table in zip(elements, tables, strict=True)}
     names = {int(m[1]): json.loads(m[2]) for m in map(_PART_NAME.fullmatch, header) if m}
