@@ -114,6 +114,27 @@ def test_a_card_short_of_memory_gets_smaller_batches(clouds, monkeypatch):
     torch.testing.assert_close(in_parts.errors, at_once.errors, rtol=0.02, atol=0)
 
 
+def test_a_backward_pass_that_runs_out_of_memory_leaves_no_gradient_behind(clouds):
+    trainer = Trainer(cloud_set(clouds), small_settings(), torch.device("cpu"))
+    weight, poisoned = trainer.model.encoder.hidden_weights()[0], []
+
+    def fail_once(weight):
+        if not poisoned:
+            poisoned.append(weight.grad.fill_(torch.nan))  # as a capture leaves it: never written
+            raise torch.OutOfMemoryError
+
+    weight.register_post_accumulate_grad_hook(fail_once)
+    assert run(trainer, lambda progress: None)
+    assert poisoned and weight.isfinite().all()
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two cards")
+def test_a_card_that_is_not_the_current_one_learns(clouds):
+    trainer = trained(cloud_set(clouds), "cuda:1", stretch=0)
+    assert trainer.curve[-1].loss < 0.9 * trainer.curve[0].loss
+
+
 def test_tensorboard_gets_the_curve(clouds, tmp_path):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 

@@ -4,12 +4,16 @@ import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     import torch
 
 Item = TypeVar("Item")
+
+# The others wait while the leader saves a large library. NCCL's own limit is ten minutes.
+_LONGEST_WAIT = timedelta(hours=4)
 
 
 def rank() -> int:
@@ -30,6 +34,7 @@ def share_of(items: Sequence[Item]) -> Sequence[Item]:
 
 @contextmanager
 def process_group(device: "torch.device") -> Iterator[None]:
+    import torch
     import torch.distributed as dist
 
     if world_size() == 1 or dist.is_initialized():
@@ -37,7 +42,10 @@ def process_group(device: "torch.device") -> Iterator[None]:
         return
     # An optimiser imports this later. It would then hold the group open, and abort the exit.
     importlib.import_module("torch._dynamo")
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    on_card = device.type == "cuda"
+    if on_card and device.index is not None:
+        torch.cuda.set_device(device)  # NCCL sends objects by the current card
+    dist.init_process_group("nccl" if on_card else "gloo", timeout=_LONGEST_WAIT)
     try:
         yield
     finally:

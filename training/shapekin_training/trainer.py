@@ -64,6 +64,7 @@ class Trainer:
             capturable=device.type == "cuda",
         )
         self._parameters = list(self.model.parameters())
+        self._gradients: list[Tensor] = []
         self._tally = torch.zeros(2, sizes.prototypes, device=device)  # wins and summed errors
         self._places = np.array(distributed.share_of(range(self.curriculum.batch_size)))
         self._enter_stage()
@@ -101,7 +102,7 @@ class Trainer:
             group["lr"].fill_(rate)
         for fixed, drawn in zip(self._batch, self._draw_batch(), strict=True):
             fixed.copy_(drawn.pin_memory() if fixed.is_cuda else drawn, non_blocking=fixed.is_cuda)
-        while not fits_in_memory(self._run_step):
+        while not fits_in_memory(self._descend):
             self._places = halved(self._places)
             self._enter_stage()
         self.course.step += 1
@@ -135,9 +136,9 @@ class Trainer:
     def _enter_stage(self) -> None:
         self.model.stage = self.course.stage
         self._batch = Batch(*(tensor.to(self.device) for tensor in self._draw_batch()))
-        self._run_step: Callable[[], None] = self._descend
+        self._halves: list[Callable[[], None]] = [self._find_gradients, self._update]
         if self.device.type == "cuda":
-            self._run_step = GraphedStep(self._descend)
+            self._halves = [GraphedStep(half, self.device) for half in self._halves]
 
     def _draw_batch(self) -> Batch:
         epoch, position = divmod(self.step, self.curriculum.epoch_steps)
@@ -157,19 +158,29 @@ class Trainer:
 
     def _descend(self) -> None:
         """One update from `_batch`. Nothing here reads a value back from the device."""
+        find_gradients, update = self._halves
+        find_gradients()
+        distributed.sum_over_ranks(self._gradients)
+        update()
+
+    def _find_gradients(self) -> None:
         self.optimiser.zero_grad()
+        # Adam lacks the preconditioned weights, where a step that ran out of memory leaves some.
+        self.model.zero_grad()
         errors, winners = winning_errors(
             self.model, self._batch, self.prototype_parts, self.settings.choice_points
         )
         (errors.sum() / self.curriculum.batch_size).backward()
-        distributed.sum_over_ranks([p.grad for p in self._parameters if p.grad is not None])
+        self._gradients = [p.grad for p in self._parameters if p.grad is not None]
+        won = winners[:, None] == torch.arange(self._tally.shape[1], device=self.device)
+        self._tally += torch.stack([won.sum(0), (won * errors.detach()[:, None]).sum(0)])
+
+    def _update(self) -> None:
         for basis in self._bases:
             basis.take_gradient()
         self.optimiser.step()
         for basis in self._bases:
             basis.apply_update()
-        won = winners[:, None] == torch.arange(self._tally.shape[1], device=self.device)
-        self._tally += torch.stack([won.sum(0), (won * errors.detach()[:, None]).sum(0)])
 
     def _end_round(self) -> None:
         distributed.sum_over_ranks([self._tally])

@@ -14,7 +14,8 @@ def choose_device(name: str | None = None) -> torch.device:
         device = torch.device(name)
         if device.type == "cuda" and device.index is None and "LOCAL_RANK" in os.environ:
             device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.zeros(1, device=device).cpu()
+        # This also loads CUDA's solvers, which fails if two requests are the first to need them.
+        torch.eye(2, device=device).inverse().cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"The device {name!r} can't be used ({reason}). Try cpu.") from error
