@@ -13,6 +13,8 @@ from .fitting import Fits
 from .search import Search, turns_onto
 from .sketches import Sketch, used_vertices
 
+_CONTROLS = np.stack(np.meshgrid(*[CONTROL_PLACES] * 3, indexing="ij"), axis=-1)
+_MOST_STRETCH = 0.12
 _MOST_DROP = 0.2  # what the fit left higher than this hangs, or stands on something else
 _POOR_COST = 0.011  # the merit that scores a half
 
@@ -31,23 +33,33 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     rotation = nearest_rotation(torch.from_numpy(rotation)).numpy()  # it was only float32
     placement = Frame(poses.shifts[0], size, rotation.T).outward_matrix()
     to_scan = placement @ np.linalg.inv(sketch.frame.outward_matrix())
-    on_floor = bool(np.isfinite(stance.heights[0]))
+    feet = (used_vertices(asset), stance.floors[0] @ to_scan)
+    on_floor = bool(np.isfinite(stance.heights[0]) and abs(_height(lattice, *feet)) < _MOST_DROP)
     if on_floor:
-        floor, used = stance.floors[0], used_vertices(asset)
-        bent = (used + lattice.displacements(used)) @ to_scan[:3, :3].T + to_scan[:3, 3]
-        drop = (bent @ floor[:3] + floor[3]).min()
-        on_floor = bool(abs(drop) < _MOST_DROP)
-        to_scan[:3, 3] -= floor[:3] * drop * on_floor
+        if search.flexibility:
+            lattice = _with_longer_legs(lattice, sketch, up, _height(lattice, *feet) / size)
+        to_scan[:3, 3] -= stance.floors[0, :3] * _height(lattice, *feet)
     transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
     score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 3)
     distance = float(np.sqrt(fit.misses[0]) * search.scan.frame.scale * outer.scale)
     return Match(asset, transform, lattice, score, distance, on_floor)
 
 
+def _height(lattice: Lattice, vertices: np.ndarray, floor: np.ndarray) -> float:
+    """Of the lowest of the deformed (V, 3) vertices, above a (4,) plane."""
+    return float(((vertices + lattice.displacements(vertices)) @ floor[:3] + floor[3]).min())
+
+
+def _with_longer_legs(lattice: Lattice, sketch: Sketch, up: np.ndarray, more: float) -> Lattice:
+    """Only the lower half stretches, so that the rest stays where the scan has it."""
+    most = _MOST_STRETCH * np.abs(up) @ sketch.halves
+    shares = np.maximum(-_CONTROLS @ up, 0)[..., None] * np.clip(more, -most, most)
+    return Lattice(lattice.to_box, lattice.offsets - shares * (up @ sketch.rotation * sketch.scale))
+
+
 def lattice_of(sketch: Sketch, stretch: np.ndarray, coefficients: np.ndarray) -> Lattice:
     """The bend by (3, F) coefficients and then the (3,) stretch, in the asset's coordinates."""
     modes = softest_modes(coefficients.shape[1], tuple(sketch.mirrors))
-    rest = np.stack(np.meshgrid(*[CONTROL_PLACES] * 3, indexing="ij"), axis=-1)
-    offsets = (stretch * (rest + modes.offsets(coefficients)) - rest) * sketch.halves
+    offsets = (stretch * (_CONTROLS + modes.offsets(coefficients)) - _CONTROLS) * sketch.halves
     to_box = np.linalg.inv(sketch.frame.outward_matrix())[:3] / sketch.halves[:, None]
     return Lattice(to_box, offsets @ (sketch.rotation * sketch.scale))

@@ -23,7 +23,7 @@ from .search import Search
 
 _DAMPING = 0.003
 _LEAST_STRAIN, _BARRIER = -0.45, 0.3
-_STANDING = 0.3
+_STANDING = 0.1
 _HALVING = 3.0  # times the fit's own cost
 _FADE = 0.08
 

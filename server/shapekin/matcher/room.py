@@ -23,6 +23,7 @@ _LEAST_OVERHANG, _SURE_OVERHANG = 0.18, 0.25
 _FULL = 0.55
 _SKIRTING = 0.3
 _SLAB = 0.56  # the median over the ninth decile, which is 0.41 for plain noise
+_ONE_PLANE, _CORNER = 0.5, 1.2
 _READINGS = 2
 _HEADINGS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 
@@ -78,7 +79,8 @@ def _reading(points: np.ndarray, planes: np.ndarray, bands: np.ndarray) -> tuple
     if min(overhangs) < _LEAST_OVERHANG / len(planes) or not joint or min(map(_fill, own)) < _FULL:
         return None, False
     # A crop is seldom nearly all room, or hardly any.
-    evidence = (1 + len(planes) + sum(overhangs)) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
+    evidence = sum(overhangs) / 4 + np.log(joint) - 5 * (rest.mean() - 0.5) ** 2
+    evidence += _ONE_PLANE if len(planes) == 1 else _CORNER
     room = Room(planes * np.sign(above - 0.5)[:, None], bands, float(evidence))
     return room, min(overhangs) > _SURE_OVERHANG and joint > 0.9
 
