@@ -49,7 +49,8 @@ class Matching:
         for source, stamp in self._store.assets():
             owned.setdefault(stamp, []).append(source)
         total = sum(map(len, owned.values()))
-        sources, batches, done = [], [], 0
+        sources: list[str] = []
+        batches, done = [], 0
         for stamp, own in owned.items():
             for start in range(0, len(own), _BATCH):
                 some = own[start : start + _BATCH]

@@ -82,7 +82,7 @@ def _views(points: np.ndarray) -> list[np.ndarray]:
     behind, areas = _look_from(points, axes.astype(np.float32))
     # Many directions show one layer. The scanner's is the one that shows the most.
     merits = np.where(behind < _MOST_BEHIND, 2 * behind - areas / areas.max(), np.inf)
-    views = []
+    views: list[np.ndarray] = []
     while len(views) < _MOST_VIEWS and merits.min() < np.inf:
         best = axes[merits.argmin()]
         views += [best, best * [[-1], [1], [-1]]]

@@ -15,7 +15,8 @@ from .fields import STEP
 from .sketches import FIELD_MARGIN
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_piece = njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+_PIECE: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+_piece = njit(forceinline=True, **_PIECE)
 
 _f = np.float32
 _OUTLIER = _f(0.3)  # distances count for less and less beyond this

@@ -76,7 +76,8 @@ def distinct(poses: Poses, count: int, mirrors: np.ndarray) -> np.ndarray:
     `mirrors` (A, 3) tell which half turns leave an asset as it was.
     """
     half_turns = mirrors[:, [1, 2, 0]] & mirrors[:, [2, 0, 1]]
-    left, chosen = np.ones(len(poses.assets), bool), []
+    left = np.ones(len(poses.assets), bool)
+    chosen: list[int] = []
     while len(chosen) < count and left.any():
         first = int(left.argmax())
         chosen.append(first)
