@@ -44,13 +44,13 @@ def error(match, trial, target):
 @pytest.mark.parametrize("target", [CHAIR, TABLE], ids=["chair", "table"])
 @pytest.mark.parametrize(("cut", "view"), [(0, False), (0.25, False), (0.5, False), (0, True)])
 def test_an_asset_is_found_and_completed_in_any_pose(library, target, cut, view):
-    # These cuts leave some of the chair's back. Without it, which way it faces is a guess.
-    trial = make_scan(target, cut, seed=1, view=view)
-    found = library.match(trial.scan)
-    assert found.best.asset.source == target.source
-    assert error(found.best, trial, target) < 2 * SAME
-    assert not found.poor_fit
-    assert found.removed == 0
+    # By the median, since a cut may take all that shows a chair's heading or a table's length.
+    trials = [make_scan(target, cut, seed, view=view) for seed in range(5)]
+    answers = [library.match(trial.scan) for trial in trials]
+    errors = [error(each.best, trial, target) for each, trial in zip(answers, trials, strict=True)]
+    assert np.median(errors) < 2 * SAME
+    assert sum(e.best.asset.source == target.source and not e.poor_fit for e in answers) >= 4
+    assert not any(each.removed for each in answers)
 
 
 def test_a_new_shape_is_fitted_more_closely_the_more_the_asset_may_deform(library):
