@@ -17,7 +17,7 @@ MAX_BAND_TILES = 12_000
 DOUBT = 0.02
 """Added to every chance, so that no patch is beyond being outvoted."""
 SCALE_POWER = 0.5
-CLOUD_REACH = 0.02
+CLOUD_REACH = 0.01
 
 
 def border_costs(tiles: Tiles, spacing: float) -> np.ndarray:
