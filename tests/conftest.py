@@ -2,7 +2,6 @@ import os
 
 import pytest
 import torch
-from threadpoolctl import ThreadpoolController
 
 from shapekin import Library
 from shapekin.generators import generate
@@ -19,12 +18,6 @@ def pytest_runtest_setup(item):
 def private_home(tmp_path_factory):
     """Keeps the tests out of the user's own cache and libraries."""
     os.environ["SHAPEKIN_HOME"] = str(tmp_path_factory.mktemp("home"))
-
-
-@pytest.fixture(scope="session", autouse=True)
-def serial_blas():
-    """As in the server, whose answers would otherwise be rounded differently."""
-    ThreadpoolController().select(internal_api="openblas").limit(limits=1)
 
 
 @pytest.fixture(scope="session")

@@ -5,13 +5,17 @@ import numpy as np
 import pytest
 import torch
 
+from shapekin.kernels import pool
 from shapekin.kernels.pool import run_chunks
 
 pytestmark = pytest.mark.timeout(30)
 
 
-@pytest.fixture(autouse=True)
-def three_threads(monkeypatch):
+@pytest.fixture(autouse=True, params=["usual", "pool"])
+def three_threads(monkeypatch, request):
+    if request.param == "pool":
+        monkeypatch.setattr(pool, "_on_threads", pool._on_threads)  # so that it is put back
+        pool._use_new_pool()
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
 
 

@@ -19,6 +19,7 @@ from ..geometry.sampling import element_areas
 from ..linear.device import choose_device
 from ..linear.sample import sample_of
 from ..linear.sliders import sliders_of
+from ..threads import serial_blas
 from ..wire.errors import InputError, LibraryError
 from ..wire.matches import Matches, MatchOptions
 from ..wire.messages import Method
@@ -68,6 +69,7 @@ class Library:
         return cls(path, device)
 
     @classmethod
+    @serial_blas
     def train(
         cls,
         inputs: Iterable[ShapeLike],
@@ -119,6 +121,7 @@ class Library:
             matcher=bool(state.stamps.matcher),
         )
 
+    @serial_blas
     def suggest(self, count: int) -> list[str]:
         """The sources of the members that are most worth labelling next."""
         if count < 1:
@@ -126,6 +129,7 @@ class Library:
         self._trained()
         return self._current().labelling.suggest(count)
 
+    @serial_blas
     def teach(self, shape: ShapeLike, labels: Labels | None = None) -> None:
         """Add an example, or replace the one with the same source.
 
@@ -148,6 +152,7 @@ class Library:
         taught = [example.source for example in self._store.examples()]
         self._store.remove_example(spelled_as(source, taught))
 
+    @serial_blas
     def segment(self, shape: ShapeLike, method: Method = "combined") -> Segmentation:
         """A part for each polygon or point. The method "prototype" is the paper's transfer."""
         if method not in get_args(Method):
@@ -160,20 +165,24 @@ class Library:
             self._trained()
         return self._current().labelling.segment(_as_shape(shape), method)
 
+    @serial_blas
     def reconstruct(self, shape: ShapeLike, refine: bool = True) -> Reconstruction:
         """The nearest prototype, fitted. Without `refine` it is the networks' own answer."""
         return self._trained().space.reconstruct(_as_shape(shape), refined=refine)
 
+    @serial_blas
     def fit(self, shape: ShapeLike) -> float:
         """From 1 to 0, how much the shape resembles what this library knows."""
         return self._current().labelling.fit(_as_shape(shape))
 
+    @serial_blas
     def sliders(self, shape: ShapeLike) -> Sliders:
         trained = self._trained()
         if not trained.space.percentiles.size:
             raise LibraryError(f"{self.path.name} has no basis. Train it with some dimensions.")
         return sliders_of(trained.space, _as_shape(shape), trained.prototypes, trained.affines)
 
+    @serial_blas
     def match(
         self, scan: ShapeLike, options: MatchOptions | None = None, *, networks: bool = True
     ) -> Matches:
@@ -187,6 +196,7 @@ class Library:
         propose = state.matcher.proposals if helped else None
         return state.matching.match(_as_shape(scan), options or MatchOptions(), propose)
 
+    @serial_blas
     def prepare_matching(self, progress: Callable[[Progress], None] | None = None) -> None:
         """Index the assets now. Otherwise the next match does, and keeps the index in the file."""
         self._current().matching.prepare(progress)
@@ -201,10 +211,12 @@ class Library:
         """Remove an added asset, named by its source or by any path to its file."""
         self._store.remove_asset(spelled_as(source, self._store.added_assets()))
 
+    @serial_blas
     def canonicalize(self, shape: ShapeLike) -> Canonical:
         """The rigid motion that stands a shape in the library's pose."""
         return self.matcher().canonicalize(_as_shape(shape))
 
+    @serial_blas
     def regions(self, shape: ShapeLike) -> Segmentation:
         """Regions that lie at the same place on every shape of the kind. They need no examples."""
         return self.matcher().regions(_as_shape(shape))
