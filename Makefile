@@ -2,10 +2,12 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BPY_PACKAGES := libegl1 libgl1 libgl1-mesa-dri libsm6 libxfixes3 libxi6 libxkbcommon0 libxrender1
 
 .PHONY: test check demo addon test-blender gpu
 
 test: check
+	scripts/debian_packages.sh $(BPY_PACKAGES) chromium
 	$(BIN)/python -m pytest
 
 check: $(INSTALLED)
@@ -15,6 +17,7 @@ check: $(INSTALLED)
 	$(BIN)/lint-imports
 
 demo: $(INSTALLED)
+	scripts/debian_packages.sh $(BPY_PACKAGES)
 	$(BIN)/shapekin demo --out build/demo
 
 addon: $(INSTALLED)
