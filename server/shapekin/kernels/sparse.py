@@ -51,9 +51,9 @@ def transposed_product(left: Tensor, right: Tensor) -> Tensor:
 
 
 def _gains(left: Tensor, right: Tensor) -> bool:
-    """Narrow layers are not worth the time that the kernels take to compile."""
-    wide = left.shape[2] * right.shape[2] > TILE * TILE
-    return left.is_cpu and wide and right.shape[2] % TILE == 0
+    """Narrow layers don't repay compiling the kernels, nor do few rows repay tiling the weights."""
+    large = left.shape[2] * right.shape[2] > TILE * TILE and left.shape[1] >= BLOCK
+    return left.is_cpu and large and right.shape[2] % TILE == 0
 
 
 def _array(tensor: Tensor) -> np.ndarray:
