@@ -17,8 +17,11 @@ def test_products_equal_dense_ones(size):
     left, weights = rectified(count, rows, inputs), rectified(count, outputs, inputs).mT - 0.4
     right = rectified(count, rows, outputs) + 1
     close = {"rtol": 1e-4, "atol": 1e-3}
-    expected = right + left @ weights
-    torch.testing.assert_close(add_product(right.clone(), left, weights), expected, **close)
+    out, bias = right.clone(), right[:, 1:2] - 2
+    add_product(out, left, weights, out)
+    torch.testing.assert_close(out, right + left @ weights, **close)
+    add_product(bias, left, weights, out, rectify=True)
+    torch.testing.assert_close(out, (bias + left @ weights).relu(), **close)
     torch.testing.assert_close(transposed_product(left, right), left.mT @ right, **close)
 
     maxima, winners = pooled_maxima(left, weights[0])

@@ -29,19 +29,23 @@ def pooled_maxima(left: Tensor, right: Tensor) -> tuple[Tensor, np.ndarray]:
     return maxima[:, : right.shape[1]].contiguous(), rows
 
 
-def add_product(out: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    """Add (K, R, H) times (K, H, F) to contiguous (K, R, F), on any device."""
+def add_product(
+    start: Tensor, left: Tensor, right: Tensor, out: Tensor, *, rectify: bool = False
+) -> Tensor:
+    """(K, R or 1, F) plus (K, R, H) times (K, H, F), into contiguous `out`, on any device."""
     if not _gains(left, right):
-        return out.baddbmm_(left, right)
-    rows = left.shape[:2].numel()
-    run_chunks(_add_products, rows, _array(left), _tiles_of(right), out.detach().numpy())
+        torch.baddbmm(start, left, right, out=out)
+        return out.relu_() if rectify else out
+    arrays = (_array(start), _array(left), _tiles_of(right), out.detach().numpy())
+    run_chunks(_add_products, left.shape[:2].numel(), *arrays, 0.0 if rectify else -np.inf)
     return out
 
 
 def transposed_product(left: Tensor, right: Tensor) -> Tensor:
     """(K, H, F) from (K, R, H) transposed times (K, R, F), on any device."""
     if not _gains(left, right):
-        return left.mT @ right
+        # BLAS is several times faster with a very narrow side first.
+        return (right.mT @ left).mT if right.shape[2] <= 4 else left.mT @ right
     # One long matrix is shared among threads as a fixed number of short ones, so sums repeat.
     pieces = math.gcd(left.shape[1], 16) if len(left) == 1 else 1
     lefts, rights = (each.reshape(len(each) * pieces, -1, each.shape[2]) for each in (left, right))
@@ -89,9 +93,15 @@ def _pool_products(
 
 @kernel
 def _add_products(
-    start: int, stop: int, left: np.ndarray, tiles: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    offsets: np.ndarray,
+    left: np.ndarray,
+    tiles: np.ndarray,
+    out: np.ndarray,
+    least: float,
 ) -> None:
-    """Add (K, R, H) times K matrices to (K, R, F), for some of the K · R rows."""
+    """Offsets plus (K, R, H) times K matrices, and at least `least`, for some of the K · R rows."""
     lists = _empty_lists(left)
     while start < stop:
         matrix, first = divmod(start, left.shape[1])
@@ -99,10 +109,12 @@ def _add_products(
         for number in range(tiles.shape[1]):
             tile = tiles[matrix, number]
             for row in range(count):
+                own = min(first + row, offsets.shape[1] - 1)
                 sums = _row_product(lists, row, tile)
+                sums = _added(_tile_row(offsets[matrix], own, number * TILE), 1, sums)
                 for part in range(4):
                     place = (matrix, first + row, number * TILE + part * WIDTH)
-                    store(out, place, multiply_add(sums[part], 1, load(out, place)))
+                    store(out, place, where(sums[part] < least, least, sums[part]))
         start += count
 
 

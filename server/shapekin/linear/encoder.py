@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ..kernels.sparse import add_product, transposed_product
-from .layers import rectified_layer
+from .layers import layer_outputs
 from .pooling import pooled_product
 
 _MOMENTUM = 0.1
@@ -41,7 +41,7 @@ class PointNet(nn.Module):
         hidden = clouds.flatten(0, 1)
         for layer in early:
             hidden, weight, bias = layer(hidden)
-            hidden = rectified_layer(hidden[None], weight.T[None], bias[None, None]).squeeze(0)
+            hidden = layer_outputs(hidden[None], weight.T[None], bias[None, None]).squeeze(0)
         hidden, weight, bias = last(hidden)
         pooled = pooled_product(hidden.unflatten(0, clouds.shape[:2]), weight) + bias
         if not self.after_pool:
@@ -96,5 +96,5 @@ class _Moments(torch.autograd.Function):
         inputs, mean = ctx.saved_tensors
         symmetric = (v_covariance + v_covariance.T) / len(inputs)
         # The layer is the only reader of the inputs, so their gradient is ours to overwrite.
-        add_product(v_inputs[None], inputs[None], symmetric[None])
+        add_product(v_inputs[None], inputs[None], symmetric[None], v_inputs[None])
         return v_inputs.add_(v_mean / len(inputs) - mean @ symmetric)

@@ -1,9 +1,11 @@
 """A linear layer and its ReLU as one operation, for activations of many megabytes.
 
 On a CPU, fresh memory for such tensors costs as much as the arithmetic. So the ReLU works in place
-in both passes, and the memory comes from numpy, which asks for huge pages.
+in both passes, and the memory is used again by the next step.
 """
 
+import weakref
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,36 +15,50 @@ from torch import Tensor
 from ..kernels.sparse import add_product, transposed_product
 
 
-def rectified_layer(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+def layer_outputs(inputs: Tensor, weight: Tensor, bias: Tensor, *, rectify: bool = True) -> Tensor:
     """(K, rows, out) from (K, rows, in), (K, in, out) and (K, 1, out).
 
-    The result's gradient is overwritten, so it must be read by other layers only.
+    A rectified result's gradient is overwritten, so it must be read by other layers only.
     """
-    return _RectifiedLayer.apply(inputs, weight, bias)
+    return _Layer.apply(inputs, weight, bias, rectify)
 
 
 def roomy_empty(like: Tensor, *shape: int) -> Tensor:
     if not like.is_cpu:
         return like.new_empty(shape)
     size = int(np.prod(shape)) * like.itemsize
-    memory = np.empty(size + 64, np.uint8)
+    spare = _spare_memory(size)
+    try:
+        memory = spare.pop()
+    except IndexError:
+        memory = np.empty(size + 64, np.uint8)
     start = -memory.ctypes.data % 64  # as torch aligns, or sums would differ from run to run
-    return torch.from_numpy(memory[start : start + size]).view(like.dtype).view(shape)
+    lent = memory[start : start + size]  # lives exactly as long as the tensor's storage
+    weakref.finalize(lent, spare.append, memory)
+    return torch.from_numpy(lent).view(like.dtype).view(shape)
 
 
-class _RectifiedLayer(torch.autograd.Function):
+@lru_cache(8)
+def _spare_memory(size: int) -> list[np.ndarray]:
+    return []
+
+
+class _Layer(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, rectify: bool) -> Tensor:
         outputs = roomy_empty(inputs, *inputs.shape[:2], weight.shape[2])
-        add_product(outputs.copy_(bias), inputs, weight).relu_()
-        ctx.save_for_backward(inputs, weight, outputs)
+        add_product(bias, inputs, weight, outputs, rectify=rectify)
+        ctx.save_for_backward(inputs, weight, outputs if rectify else None)
         return outputs
 
     @staticmethod
-    def backward(ctx: Any, v_outputs: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+    def backward(ctx: Any, v_outputs: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
         inputs, weight, outputs = ctx.saved_tensors
-        torch.ops.aten.threshold_backward(v_outputs, outputs, 0, grad_input=v_outputs)
+        if outputs is not None:
+            torch.ops.aten.threshold_backward(v_outputs, outputs, 0, grad_input=v_outputs)
         v_inputs = None
         if ctx.needs_input_grad[0]:
-            v_inputs = add_product(roomy_empty(inputs, *inputs.shape).zero_(), v_outputs, weight.mT)
-        return v_inputs, transposed_product(inputs, v_outputs), v_outputs.sum(dim=1, keepdim=True)
+            zeros, v_inputs = torch.zeros_like(inputs[:, :1]), roomy_empty(inputs, *inputs.shape)
+            add_product(zeros, v_outputs, weight.mT, v_inputs)
+        v_bias = v_outputs.sum(dim=1, keepdim=True)
+        return v_inputs, transposed_product(inputs, v_outputs), v_bias, None

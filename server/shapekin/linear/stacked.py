@@ -8,7 +8,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from .layers import rectified_layer
+from .layers import layer_outputs
 
 
 class StackedMLP(nn.Module):
@@ -23,9 +23,8 @@ class StackedMLP(nn.Module):
     def forward(self, inputs: Tensor, *, is_trunk: bool = False) -> Tensor:
         """(K, rows, in) to (K, rows, out). A ReLU follows the last layer only in a trunk."""
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
-            if layer == len(self.weights) and not is_trunk:
-                return torch.baddbmm(bias, inputs, weight)
-            inputs = rectified_layer(inputs, weight, bias)
+            rectify = is_trunk or layer < len(self.weights)
+            inputs = layer_outputs(inputs, weight, bias, rectify=rectify)
         return inputs
 
 
