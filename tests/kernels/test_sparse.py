@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from shapekin.kernels.sparse import add_product, pooled_maxima, transposed_product
+from shapekin.kernels.sparse import add_product, pooled_maxima
 
 
 def rectified(*shape):
@@ -22,7 +22,6 @@ def test_products_equal_dense_ones(size):
     torch.testing.assert_close(out, right + left @ weights, **close)
     add_product(bias, left, weights, out, rectify=True)
     torch.testing.assert_close(out, (bias + left @ weights).relu(), **close)
-    torch.testing.assert_close(transposed_product(left, right), left.mT @ right, **close)
 
     maxima, winners = pooled_maxima(left, weights[0])
     products = left @ weights[0]

@@ -4,7 +4,6 @@ A ReLU leaves half of a layer's inputs and gradients at zero. Columns are taken 
 whose weights stay in the fastest cache. Letters: K matrices, R rows, H inputs, F outputs.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -39,19 +38,6 @@ def add_product(
     arrays = (_array(start), _array(left), _tiles_of(right), out.detach().numpy())
     run_chunks(_add_products, left.shape[:2].numel(), *arrays, 0.0 if rectify else -np.inf)
     return out
-
-
-def transposed_product(left: Tensor, right: Tensor) -> Tensor:
-    """(K, H, F) from (K, R, H) transposed times (K, R, F), on any device."""
-    if not _gains(left, right):
-        # BLAS is several times faster with a very narrow side first.
-        return (right.mT @ left).mT if right.shape[2] <= 4 else left.mT @ right
-    # One long matrix is shared among threads as a fixed number of short ones, so sums repeat.
-    pieces = math.gcd(left.shape[1], 16) if len(left) == 1 else 1
-    lefts, rights = (each.reshape(len(each) * pieces, -1, each.shape[2]) for each in (left, right))
-    tiles = left.new_zeros(len(lefts), right.shape[2] // TILE, left.shape[2], TILE)
-    run_chunks(_add_outer_products, len(lefts), _array(lefts), _array(rights), tiles.numpy())
-    return tiles.unflatten(0, (-1, pieces)).sum(dim=1).transpose(1, 2).flatten(2)
 
 
 def _gains(left: Tensor, right: Tensor) -> bool:
@@ -116,29 +102,6 @@ def _add_products(
                     place = (matrix, first + row, number * TILE + part * WIDTH)
                     store(out, place, where(sums[part] < least, least, sums[part]))
         start += count
-
-
-@kernel
-def _add_outer_products(
-    start: int, stop: int, left: np.ndarray, right: np.ndarray, tiles: np.ndarray
-) -> None:
-    """Add (K, R, H) transposed times (K, R, F) to (K, tiles, H, TILE)."""
-    lists = values, columns, counts = _empty_lists(left)
-    for matrix in range(start, stop):
-        for first in range(0, left.shape[1], BLOCK):
-            count = _list_nonzeros(left[matrix, first : first + BLOCK], lists)
-            for number in range(tiles.shape[1]):
-                tile = tiles[matrix, number]
-                for row in range(count):
-                    factors = _tile_row(right[matrix], first + row, number * TILE)
-                    for entry in range(counts[row]):
-                        at = (np.uint64(row), np.uint64(entry))
-                        value, column = values[at], columns[at]
-                        sums = _added(factors, value, _tile_row(tile, column, 0))
-                        store(tile, (column, 0), sums[0])
-                        store(tile, (column, WIDTH), sums[1])
-                        store(tile, (column, 2 * WIDTH), sums[2])
-                        store(tile, (column, 3 * WIDTH), sums[3])
 
 
 @helper

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..kernels.sparse import add_product, transposed_product
-from .layers import layer_outputs
+from ..kernels.sparse import add_product
+from .layers import layer_outputs, transposed_product
 from .pooling import pooled_product
 
 _MOMENTUM = 0.1

@@ -4,6 +4,7 @@ On a CPU, fresh memory for such tensors costs as much as the arithmetic. So the 
 in both passes, and the memory is used again by the next step.
 """
 
+import math
 import weakref
 from functools import lru_cache
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..kernels.sparse import add_product, transposed_product
+from ..kernels.sparse import add_product
 
 
 def layer_outputs(inputs: Tensor, weight: Tensor, bias: Tensor, *, rectify: bool = True) -> Tensor:
@@ -23,10 +24,20 @@ def layer_outputs(inputs: Tensor, weight: Tensor, bias: Tensor, *, rectify: bool
     return _Layer.apply(inputs, weight, bias, rectify)
 
 
+def transposed_product(left: Tensor, right: Tensor) -> Tensor:
+    """(K, H, F) from (K, rows, H) transposed times (K, rows, F)."""
+    if right.shape[2] <= 4 < left.shape[2]:  # BLAS is several times faster with that side first.
+        return transposed_product(right, left).mT
+    if len(left) > 1:
+        return left.mT @ right
+    pieces = (math.gcd(left.shape[1], 16), -1)  # Threads share many short products better.
+    return (left[0].unflatten(0, pieces).mT @ right[0].unflatten(0, pieces)).sum(0, keepdim=True)
+
+
 def roomy_empty(like: Tensor, *shape: int) -> Tensor:
     if not like.is_cpu:
         return like.new_empty(shape)
-    size = int(np.prod(shape)) * like.itemsize
+    size = math.prod(shape) * like.itemsize
     spare = _spare_memory(size)
     try:
         memory = spare.pop()
