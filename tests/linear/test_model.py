@@ -31,8 +31,8 @@ def test_the_paper_preset_has_the_papers_parameter_count():
 def test_a_step_has_the_loss_and_gradients_of_the_plain_transcription(clouds, device):
     settings = small_settings("paper", encoder_points=128)
     model, clouds = stirred_model(settings, clouds).to(device), clouds.to(device)
-    allowed = torch.ones(16, 3, dtype=torch.bool, device=device)
-    loss = winning_errors(model, Batch(clouds, None, allowed), None, 128)[0].mean()
+    handicaps = torch.ones(16, 3, device=device)
+    loss = winning_errors(model, Batch(clouds, None, handicaps), None, 128)[0].mean()
     expected = plain_loss(model, clouds, dense_chamfer)
     # On a card half precision picks the pooled points, and may pick a near tie.
     tolerance = 1e-3 if device == "cpu" else 0.1

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit
 
 from ..geometry.orientation import CUBE_TURNS
-from ..geometry.registration import nearest_rotation, solve_ridge
+from ..geometry.registration import solve_ridge
 from .descriptors import Description
+from .partners import pull, settle
 from .tiles import dots, squared_gaps
 
 GIVEN_FAVOUR = 1.6
@@ -128,27 +128,18 @@ def _problem(examples: Sequence[Tagged], target: Tagged, count: int) -> _Problem
 def _distinct(turns: np.ndarray, order: np.ndarray, count: int) -> list[int]:
     alike = turns.reshape(-1, 9) @ turns.reshape(-1, 9).T > SAME_TURN
     chosen: list[int] = []
-    for index in order:
-        if len(chosen) < count and not alike[index, chosen].any():
+    covered = np.zeros(len(turns), bool)
+    for index in order.tolist():
+        if len(chosen) < count and not covered[index]:
             chosen.append(index)
+            covered |= alike[index]
     return chosen
 
 
 def _settle(problem: _Problem, turns: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
     """Rigid steps from (R, 3, 3) turns, which all examples share. Also gives (K, R) costs."""
-    points = problem.points[:, None]
-    shifts = np.zeros((1, 1, 1, 3), np.float32)
-    handedness = np.sign(np.linalg.det(turns))[:, None, None]
-    for _ in range(steps):
-        moved = points @ turns.swapaxes(1, 2).astype(np.float32) + shifts
-        pulls, costs = _pull(moved, problem.target, problem.penalties)
-        totals = np.ones((1, points.shape[2]), np.float32) @ pulls  # (K, R, 1, 4)
-        moments = pulls.swapaxes(2, 3) @ points  # (K, R, 4, 3)
-        goal, centre = totals[..., :3] / totals[..., 3:], moments[:, :, 3:] / totals[..., 3:]
-        covariance = (moments[:, :, :3] - goal.swapaxes(2, 3) * moments[:, :, 3:]).sum(axis=0)
-        turns = handedness * nearest_rotation(torch.from_numpy(handedness * covariance)).numpy()
-        shifts = goal - centre @ turns.swapaxes(1, 2)
-    return turns, costs
+    turns = np.array(turns, np.float64, order="C")
+    return turns, settle(problem.points, problem.target, problem.penalties, turns, steps)
 
 
 def _bend(
@@ -162,7 +153,7 @@ def _bend(
     lifted = np.concatenate([rest, np.ones_like(rest[..., :1])], axis=-1)
     ridge = torch.tensor([1, 1, 1, 0]) * (0.1 * rest.shape[2])
     for _ in range(2):
-        pulls = _pull(moved, problem.target, problem.penalties)[0]
+        pulls = pull(moved, problem.target, problem.penalties)[0]
         springs = (lifted, pulls[..., 3:], pulls[..., :3] / pulls[..., 3:] - rest)
         features, weights, misses = map(torch.from_numpy, springs)
         moved = rest + lifted @ solve_ridge(features, weights, misses, ridge).numpy()
@@ -170,11 +161,11 @@ def _bend(
     for width in widths:
         kernel = _kernel(gaps, width)
         for _ in range(steps):
-            pulls = _pull(moved, problem.target, problem.penalties)[0]
+            pulls = pull(moved, problem.target, problem.penalties)[0]
             pulls[..., :3] -= pulls[..., 3:] * moved
             flow = kernel @ pulls
             moved = moved + flow[..., :3] / flow[..., 3:]
-    costs = _pull(moved, problem.target, problem.penalties)[1]
+    costs = pull(moved, problem.target, problem.penalties)[1]
     return moved, costs + STIFFNESS * dots(moved - rest, moved - rest).mean(axis=-1)
 
 
@@ -184,46 +175,3 @@ def _kernel(gaps: np.ndarray, width: float) -> np.ndarray:
     kernel *= kernel
     kernel *= kernel
     return kernel
-
-
-@njit(nogil=True, cache=True, fastmath=True)
-def _pull(
-    moved: np.ndarray, target: np.ndarray, penalties: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest partners, both ways: (K, R, M, 4) their sum and count, and (K, R) mean costs.
-
-    Costs order like their bits. With the index in the lowest bits, one integer minimum finds both,
-    and vectorises.
-    """
-    examples, turns, count, _ = moved.shape
-    pulls = np.zeros((examples, turns, count, 4), np.float32)
-    costs = np.zeros((examples, turns), np.float32)
-    row, columns = np.empty(count, np.float32), np.empty(count, np.float32)
-    row_bits, column_bits = row.view(np.int32), columns.view(np.int32)
-    xs, ys, zs = target[0], target[1], target[2]
-    for k in range(examples):
-        for r in range(turns):
-            column_bits[:] = 0x7F000000
-            for i in range(count):
-                x, y, z = moved[k, r, i, 0], moved[k, r, i, 1], moved[k, r, i, 2]
-                penalty = penalties[k, i]
-                for j in range(count):
-                    dx, dy, dz = xs[j] - x, ys[j] - y, zs[j] - z
-                    row[j] = dx * dx + dy * dy + dz * dz + penalty[j]
-                best = np.int32(0x7F000000)
-                for j in range(count):
-                    key = np.int32(row_bits[j] & np.int32(-1024))
-                    best = min(best, np.int32(key | np.int32(j)))
-                    column_bits[j] = min(column_bits[j], np.int32(key | np.int32(i)))
-                j = int(best & 1023)
-                costs[k, r] += row[j] / count
-                for axis in range(3):
-                    pulls[k, r, i, axis] = target[axis, j]
-                pulls[k, r, i, 3] = 1
-            for j in range(count):
-                i = column_bits[j] & 1023
-                costs[k, r] += columns[j] / count
-                for axis in range(3):
-                    pulls[k, r, i, axis] += target[axis, j]
-                pulls[k, r, i, 3] += 1
-    return pulls, costs

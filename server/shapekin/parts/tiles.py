@@ -74,9 +74,11 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def squared_gaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(..., M, N) squared distances between the rows of (..., M, D) and of (N, D), as float32."""
-    left = np.concatenate([a, dots(a, a)[..., None], np.ones_like(a[..., :1])], axis=-1)
-    right = np.column_stack([-2 * b, np.ones(len(b)), dots(b, b)])
-    gaps = left.astype(np.float32) @ right.T.astype(np.float32)
+    left = np.ones((*a.shape[:-1], a.shape[-1] + 2), np.float32)
+    right = np.ones((b.shape[1] + 2, len(b)), np.float32)
+    left[..., :-2], left[..., -2] = a, dots(a, a)
+    right[:-2], right[-1] = -2 * b.T, dots(b, b)
+    gaps = (left.reshape(-1, len(right)) @ right).reshape(*a.shape[:-1], len(b))
     return np.abs(gaps, out=gaps)
 
 
