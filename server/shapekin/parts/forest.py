@@ -16,6 +16,7 @@ TRIES = 20
 JUDGES = 128
 """Rows on which they are compared."""
 LEAF = 3
+_TOP = np.float32(65535)
 _GROUPS = 8  # fixed, so that the sums don't depend on the number of threads
 
 
@@ -24,14 +25,15 @@ def classify(
 ) -> np.ndarray:
     """(Q, parts) chances for (F, Q) queries, from (F, K) known rows with (K,) labels."""
     size = (_GROUPS, trees // _GROUPS, int(ROW_SHARE * len(labels)) + 1)
-    rows = np.random.default_rng(0).integers(0, len(labels), size, np.int32)
-    known, queries = (np.ascontiguousarray(table, np.float32) for table in (known, queries))
+    rows = np.random.default_rng(0).integers(0, len(labels), size, np.uint32)
+    ends = known.min(axis=1), known.max(axis=1)
+    known, queries = (_graded(np.ascontiguousarray(table), *ends) for table in (known, queries))
     votes = np.zeros((_GROUPS, queries.shape[1], parts), np.float32)
     run_chunks(
         _grow_groups,
         _GROUPS,
         known,
-        labels.astype(np.int32),
+        labels.astype(np.uint32),
         queries,
         rows,
         votes,
@@ -40,6 +42,18 @@ def classify(
         LEAF,
     )
     return votes.sum(axis=0) / (_GROUPS * size[1])
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _graded(table: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Each of the (F, N) features in 16 bits, which halves the time of the scattered reads."""
+    grades = np.empty(table.shape, np.uint16)
+    for feature in range(len(table)):
+        low, scale = lows[feature], np.float32(_TOP / (highs[feature] - lows[feature] + 1e-9))
+        for row in range(table.shape[1]):
+            grade = (table[feature, row] - low) * scale
+            grades[feature, row] = np.int32(min(max(grade, np.float32(0)), _TOP))
+    return grades
 
 
 @njit(nogil=True, cache=True)
@@ -56,10 +70,10 @@ def _grow_groups(
     leaf: int,
 ) -> None:
     parts = votes.shape[2]
-    asked = np.empty(queries.shape[1], np.int32)
+    asked = np.empty(queries.shape[1], np.uint32)  # Unsigned indices need no check for a wrap.
     stack = np.empty((rows.shape[2] + 1, 4), np.int32)
     totals, lefts = np.empty(parts, np.int32), np.empty(parts, np.int32)
-    present, panel = np.empty(parts, np.int32), np.empty(judges, np.int32)
+    present, panel = np.empty(parts, np.int32), np.empty(judges, np.uint32)
     bounds = np.empty(parts + 1, np.int32)
     for group in range(start, stop):
         state = group + 1
@@ -93,7 +107,7 @@ def _grow_groups(
                         present[kinds], lefts[part] = part, bounds[kinds]
                         bounds[kinds + 1] = bounds[kinds] + totals[part]
                         kinds += 1
-                best, feature, threshold = 0.0, -1, np.float32(0)
+                best, feature, threshold = 0.0, -1, 0
                 if kinds > 1 and size > leaf:
                     for slot in range(low, low + size):
                         panel[lefts[labels[taught[slot]]]] = taught[slot]
@@ -106,13 +120,14 @@ def _grow_groups(
                         place = (((state >> 28) & 0x3FF) * (size - totals[labels[one]])) >> 10
                         if labels[panel[place]] >= labels[one]:
                             place += totals[labels[one]]
-                        share = np.float32((state >> 18) & 0x3FF) / np.float32(1024)
-                        cut = values[one] + share * (values[panel[place]] - values[one])
+                        own, other = np.int64(values[one]), np.int64(values[panel[place]])
+                        step = (((state >> 18) & 0x3FF) * abs(other - own)) >> 10
+                        cut = min(own, other) + 1 + step
                         below = left = right = 0
                         for kind in range(kinds):
                             count = 0
                             for slot in range(bounds[kind], bounds[kind + 1]):
-                                count += values[panel[slot]] < cut
+                                count += values[panel[np.uint32(slot)]] < cut
                             below += count
                             left += count * count
                             right += (totals[present[kind]] - count) ** 2
@@ -135,11 +150,11 @@ def _grow_groups(
 
 
 @njit(inline="always")
-def _partition(values: np.ndarray, cut: np.float32, rows: np.ndarray, low: int, high: int) -> int:
+def _partition(values: np.ndarray, cut: int, rows: np.ndarray, low: int, high: int) -> int:
     """Move the rows whose values are below the cut to the front, without branching."""
-    middle = low
-    for slot in range(low, high):
+    middle = np.uint64(low)
+    for slot in range(np.uint64(low), np.uint64(high)):
         row = rows[slot]
         rows[slot], rows[middle] = rows[middle], row
-        middle += values[row] < cut
-    return middle
+        middle += np.uint64(values[row] < cut)
+    return np.int64(middle)

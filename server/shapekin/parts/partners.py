@@ -115,7 +115,7 @@ def _determinant(matrix: np.ndarray) -> float:
 
 @njit(fastmath=True)
 def _set_nearest_rotation(out: np.ndarray, matrix: np.ndarray, sign: float) -> None:
-    """Horn's method, which needs no SVD: the quaternion is a 4 by 4 matrix's leading eigenvector."""
+    """Horn's method, with no SVD: the quaternion is a 4 by 4 matrix's leading eigenvector."""
     trace, lift = matrix[0, 0] + matrix[1, 1] + matrix[2, 2], 1e-30
     power, square = np.empty((4, 4)), np.empty((4, 4))  # quaternions are x, y, z, w
     for a in range(3):

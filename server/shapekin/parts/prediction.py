@@ -76,7 +76,7 @@ def predict(target: Description, examples: Sequence[Example], names: tuple[str, 
     return Prediction(chances.astype(np.float32), float(costs.min()))
 
 
-@lru_cache(48)
+@lru_cache(96)
 def _table(example: Example, turn: tuple[float, ...]) -> np.ndarray:
     """Kept, since examples that stand alike get the same turn for one target after another."""
     return features(example.description, np.reshape(turn, (3, 3)))
