@@ -58,7 +58,9 @@ def test_a_step_and_a_fit_stay_on_the_device(data, variant, monkeypatch):
     assert not card.copies
     fitter = Fitter(trainer.model, gauge)
     with Card() as card:
-        fits = fitter.fit(trainer._batch.clouds, refined=True, allowed=trainer._batch.allowed)
+        fits = fitter.fit(
+            trainer._batch.clouds, refined=True, allowed=trainer._batch.handicaps.isfinite()
+        )
     assert fits.errors.is_meta and not card.copies
 
 

@@ -9,7 +9,7 @@ from shapekin.linear.architecture import Alignment
 from shapekin.linear.model import LinearShapes
 from shapekin.wire.errors import InputError
 from shapekin_training.curriculum import Course, Curriculum
-from shapekin_training.objective import part_chamfer
+from shapekin_training.objective import Batch, part_chamfer, winning_errors
 from shapekin_training.reassignment import copy_cluster, plan_reassignment
 from shapekin_training.run import resume_from, run
 from shapekin_training.settings import load_settings
@@ -156,6 +156,21 @@ def test_starts_differ_even_among_copies_and_are_shared_between_classes(clouds, 
     shapes = choose_start(data, 5, small_settings(start=start)).shapes
     assert len(set(shapes)) == 5
     assert sorted(data.classes[shapes]) == [0, 0, 0, 0, 1]
+
+
+def test_a_shape_of_a_large_set_leaves_its_first_cluster_only_late_and_for_a_clear_gain(clouds):
+    curriculum = Curriculum(load_settings("thorough"), 5000, last_stage=6)
+    held, loyal = (curriculum.leaving_handicap(Course(step)) for step in (0, curriculum.steps))
+    model = LinearShapes(small_settings(prototypes=2).architecture(2))
+    model.stage = 0
+
+    def winner(own_shift, handicap):
+        model.prototypes.data[:] = clouds[0] + torch.tensor([own_shift, 0.01])[:, None, None]
+        batch = Batch(clouds[:1], None, torch.tensor([[1, handicap]]))
+        return int(winning_errors(model, batch, None, 128)[1])
+
+    assert [winner(0.0102, 1), winner(0.0102, loyal)] == [1, 0]
+    assert [winner(0.1, loyal), winner(0.1, held)] == [1, 0]
 
 
 def test_the_papers_curriculum_waits_for_a_plateau_and_warms_up():

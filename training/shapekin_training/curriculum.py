@@ -19,7 +19,9 @@ _TIMED_ROUNDS = 100
 _TIMED_ALIGNMENT_FROM = 0.02  # these are shares of the whole run
 _TIMED_BASIS_FROM = 0.10
 _TIMED_COMPLETE_FROM = 0.30
-_HELD_UNTIL = ((500, 2000), (0.1, 0.6))  # by the number of shapes, since few make a poor graph
+_GRAPH_SIZES = (500, 2000)  # the next two follow the number of shapes, since few make a poor graph
+_HELD_UNTIL = (0.1, 0.6)
+_LOYALTY = (0.0, 0.1)
 _TIMED_PROTOTYPE_PACE = 2
 
 
@@ -48,7 +50,8 @@ class Curriculum:
         self._last_stage = last_stage
         self._timed = settings.curriculum == "timed"
         holds = self._timed and settings.start == "graph"
-        self._held_steps = holds * float(np.interp(shapes, *_HELD_UNTIL)) * self.steps
+        self._held_steps = holds * float(np.interp(shapes, _GRAPH_SIZES, _HELD_UNTIL)) * self.steps
+        self._loyalty = holds * float(np.interp(shapes, _GRAPH_SIZES, _LOYALTY))
         if self._timed:
             self.round_steps = max(10, self.steps // _TIMED_ROUNDS)
             self._warm_up = max(1.0, 0.04 * self.steps)
@@ -68,6 +71,10 @@ class Curriculum:
     def holds_clusters(self, course: Course) -> bool:
         """Shapes keep their start until each model has learned its own kind well."""
         return course.step < self._held_steps
+
+    def leaving_handicap(self, course: Course) -> float:
+        """Afterwards a shape moves only for a clear gain, or models would creep across kinds."""
+        return math.inf if self.holds_clusters(course) else 1 + self._loyalty
 
     def note_round(self, course: Course, loss: float) -> None:
         improved = loss < course.best_loss * (1 - _PLATEAU_GAIN)

@@ -15,7 +15,7 @@ _PART_SPACING = 16.0  # far more than two normalised clouds can be apart
 class Batch(NamedTuple):
     clouds: Tensor  # (B, N, 3)
     parts: Tensor  # (B, N)
-    allowed: Tensor  # (B, K) the prototypes that each shape may take
+    handicaps: Tensor  # (B, K) factors on the errors as a winner is chosen. Infinite ones bar it.
 
 
 def winning_errors(
@@ -23,6 +23,8 @@ def winning_errors(
 ) -> tuple[Tensor, Tensor]:
     """(B,) errors and (B,) winners. The minimum passes no gradient to losers, so none is built."""
     placements, families = model(batch.clouds), model.families()
+    if batch.clouds.is_cpu and (batch.handicaps.isfinite().sum(dim=1) == 1).all():
+        choice_points = 1  # There is no choice. A card would have to be waited for to tell.
     with torch.no_grad():
         if prototype_parts is None:
             scores = score_prototypes(batch.clouds, families, placements, choice_points)
@@ -33,7 +35,7 @@ def winning_errors(
                 reconstruct_all(families[..., :choice_points], placements),
                 prototype_parts[:, :choice_points],
             )
-        winners = scores.masked_fill(~batch.allowed, torch.inf).argmin(dim=1)
+        winners = ((scores + 1e-12) * batch.handicaps).argmin(dim=1)
     reconstructions = reconstruct_winners(families, placements, winners)
     if prototype_parts is None:
         return chamfer_distance(batch.clouds, reconstructions), winners

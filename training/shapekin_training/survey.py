@@ -70,8 +70,8 @@ def _over_members(
 
     def answer(shapes: np.ndarray) -> list[Tensor]:
         with suppress(torch.OutOfMemoryError):
-            clouds, _, allowed = (each.to(trainer.device) for each in trainer.batch(shapes))
-            return [values.cpu() for values in function(clouds, allowed)]
+            clouds, _, handicaps = (each.to(trainer.device) for each in trainer.batch(shapes))
+            return [values.cpu() for values in function(clouds, handicaps.isfinite())]
         return _joined([answer(half) for half in np.split(shapes, [len(halved(shapes))])])
 
     def run(start: int) -> list[Tensor]:

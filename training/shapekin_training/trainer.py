@@ -84,9 +84,9 @@ class Trainer:
         return names.get(stage, f"basis {stage - ALIGNMENT_STAGE}")
 
     def batch(self, shapes: np.ndarray) -> Batch:
-        allowed = self.allowed(self.data.classes[shapes])
+        handicaps = np.where(self.allowed(self.data.classes[shapes]), 1, np.inf).astype(np.float32)
         return Batch(
-            *map(torch.from_numpy, (self.data.clouds[shapes], self.data.parts[shapes], allowed))
+            *map(torch.from_numpy, (self.data.clouds[shapes], self.data.parts[shapes], handicaps))
         )
 
     def allowed(self, classes: np.ndarray) -> np.ndarray:
@@ -150,9 +150,9 @@ class Trainer:
         factors = np.exp(stretch * random.standard_normal((size, 1, 3), np.float32))
         shapes = order.take(position * size + self._places, mode="wrap")
         batch = self.batch(shapes)
-        if self.curriculum.holds_clusters(self.course):
-            held = torch.from_numpy(self._start.clusters[shapes, None])
-            batch.allowed.logical_and_((held < 0) | (held == torch.arange(len(self._classes))))
+        starts = torch.from_numpy(self._start.clusters[shapes, None])
+        foreign = (starts >= 0) & (starts != torch.arange(len(self._classes)))
+        batch.handicaps[foreign] *= self.curriculum.leaving_handicap(self.course)
         clouds = batch.clouds * torch.from_numpy(factors[self._places])
         return batch._replace(clouds=clouds / clouds.abs().amax(dim=(1, 2), keepdim=True))
 
