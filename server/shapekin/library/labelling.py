@@ -6,6 +6,7 @@ from ..geometry.sampling import element_areas
 from ..linear.space import warped
 from ..parts.answers import WHOLE, spots_of
 from ..parts.fingerprints import fingerprint, same_shape
+from ..parts.kin import Kin
 from ..parts.segmenter import find_parts, resemblance, target_of
 from ..parts.transfer import labels_from_votes, prototype_votes, transfer, vertex_weights
 from ..wire.results import Segmentation
@@ -22,6 +23,7 @@ class Labelling:
         self._store, self._trained, self._lessons = lessons.store, trained, lessons.current()
         self._examples = [lesson.stored for lesson in self._lessons]
         self._names = tuple(dict.fromkeys(n for example in self._examples for n in example.names))
+        self._kin = Kin(*trained.space.stance) if trained and trained.space.stance else None
         self._own_prototypes: dict[str, int] = {}
         self._prototype_labels: dict[int, Labels] = {}
 
@@ -32,7 +34,8 @@ class Labelling:
 
     def suggest(self, count: int) -> list[str]:
         def confidence(shape: Shape) -> float:
-            return find_parts(shape, target_of(shape), self._lessons, self._names).confidence
+            target = target_of(shape)
+            return find_parts(shape, target, self._lessons, self._names, self._kin).confidence
 
         assert self._trained
         return suggest(self._store, self._trained, self._lessons, confidence, count)
@@ -49,7 +52,7 @@ class Labelling:
 
     def _combined(self, shape: Shape) -> Segmentation:
         target = target_of(shape)
-        found, confidence, fit = find_parts(shape, target, self._lessons, self._names)
+        found, confidence, fit = find_parts(shape, target, self._lessons, self._names, self._kin)
         if (taught := self._as_taught(shape)) is not None:
             known = taught != UNKNOWN
             found = found._replace(

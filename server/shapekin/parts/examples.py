@@ -64,7 +64,7 @@ class Example:
 
 def match_cost(source: Description, target: Description) -> float:
     """How far two shapes are apart in their best rigid pose, knowing no labels."""
-    turns = likely_turns([tagged(source)], tagged(target), np.eye(3), mirrors=False)
+    turns = likely_turns([tagged(source)], tagged(target), [np.eye(3)], mirrors=False)
     return float(turns.costs.min())
 
 

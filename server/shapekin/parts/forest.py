@@ -122,7 +122,7 @@ def _grow_groups(
                             place += totals[labels[one]]
                         own, other = np.int64(values[one]), np.int64(values[panel[place]])
                         step = (((state >> 18) & 0x3FF) * abs(other - own)) >> 10
-                        cut = min(own, other) + 1 + step
+                        cut = int(min(own, other) + 1 + step)
                         below = left = right = 0
                         for kind in range(kinds):
                             count = 0
@@ -157,4 +157,4 @@ def _partition(values: np.ndarray, cut: int, rows: np.ndarray, low: int, high: i
         row = rows[slot]
         rows[slot], rows[middle] = rows[middle], row
         middle += np.uint64(values[row] < cut)
-    return np.int64(middle)
+    return int(np.int64(middle))

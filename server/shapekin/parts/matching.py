@@ -56,7 +56,7 @@ class _Problem(NamedTuple):
 
 def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> np.ndarray:
     """The (3, 3) turn, perhaps with a mirroring, that lets one shape bend onto another best."""
-    turns = likely_turns([example], target, np.eye(3), mirrors=mirrors).matrices
+    turns = likely_turns([example], target, [np.eye(3)], mirrors=mirrors).matrices
     costs = bending_costs([example], target, turns)
     handicaps = np.where(np.linalg.det(turns) < 0, MIRROR_HANDICAP, 1.0)
     square = example.description.is_square and target.description.is_square
@@ -67,9 +67,9 @@ def find_turn(example: Tagged, target: Tagged, *, mirrors: bool) -> np.ndarray:
 
 
 def likely_turns(
-    examples: Sequence[Tagged], target: Tagged, given: np.ndarray, *, mirrors: bool
+    examples: Sequence[Tagged], target: Tagged, given: Sequence[np.ndarray], *, mirrors: bool
 ) -> Turns:
-    """The (3, 3) given turn and a few others, from the examples' shared frame to the target's.
+    """The given (3, 3) turns and a few others, from the examples' shared frame to the target's.
 
     Every pairing of the two shapes' own axes gets a few rigid steps, and the best get more. The
     likest examples come first.
@@ -84,8 +84,8 @@ def likely_turns(
     turns, costs = _settle(_problem(examples[:3], target, 64), turns, 3)
     turns = turns[_distinct(turns, np.argsort(np.log(costs + 1e-6).mean(axis=0)), FINALISTS)]
     problem = _problem(examples[:5], target, 128)
-    turns, costs = _settle(problem, np.concatenate([given[None], turns]), 4)
-    turns[0] = given
+    turns, costs = _settle(problem, np.concatenate([given, turns]), 4)
+    turns[: len(given)] = given
     return Turns(turns, _closer_half(costs))
 
 

@@ -1,7 +1,7 @@
 """The chance of each part at each patch of a target, from a few examples.
 
 1. A forest guesses the parts from traits that no pose changes.
-2. With that guess as a guide, the target is turned to stand as the examples do.
+2. Guided by that guess and by the members, the target is turned to stand as the examples do.
 3. The examples are bent onto it, and their nearest patches vote.
 4. A second forest sees the traits and the measures that need a common frame.
 5. The two opinions are multiplied, and nudged towards the sizes that the parts usually have.
@@ -20,6 +20,7 @@ from .descriptors import Description
 from .drills import Drills, drills_from
 from .examples import KEY_WEIGHT, Example, tagged
 from .forest import classify
+from .kin import Advice, Kin
 from .matching import SAME_TURN, Tagged, bending_costs, likely_turns, warp
 from .placement import features
 from .proportions import with_usual_shares
@@ -49,7 +50,9 @@ class Prediction(NamedTuple):
     """Of bending the closest example onto the target."""
 
 
-def predict(target: Description, examples: Sequence[Example], names: tuple[str, ...]) -> Prediction:
+def predict(
+    target: Description, examples: Sequence[Example], names: tuple[str, ...], kin: Kin | None
+) -> Prediction:
     """`examples` come likest first, and `names` holds all their parts."""
     anchor = examples[0]
     parts = [example.parts_in(names) for example in examples]
@@ -60,7 +63,8 @@ def predict(target: Description, examples: Sequence[Example], names: tuple[str, 
     drills = drills_from(tables, parts, supports, GUESS_ROWS)
     traits = drills.rows[: len(target.traits)]
     guess = classify(traits, drills.parts, target.traits, len(names), GUESS_TREES)
-    frame, table = _stand(target, guess, examples, names, turns, tables, drills)
+    advice = kin.advise(target, examples, turns) if kin else None
+    frame, table = _stand(target, guess, examples, names, turns, tables, drills, advice)
 
     aim = _with_normals(target, frame)
     movers = [_with_normals(e.description, turn) for e, turn in zip(examples, turns, strict=True)]
@@ -90,6 +94,7 @@ def _stand(
     turns: Sequence[np.ndarray],
     tables: Sequence[np.ndarray],
     drills: Drills,
+    advice: Advice | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The (3, 3) turn that stands the target as the examples stand, and its (F, N) features."""
 
@@ -98,12 +103,15 @@ def _stand(
         return [each.tagged(names, key_weight)._replace(turn=turn) for each, turn in pairs]
 
     mirrors = not any(example.sided for example in examples)
-    tried = likely_turns(together(KEY_WEIGHT), tagged(target, guess), turns[0].T, mirrors=mirrors)
+    given = [turns[0].T, *([advice.turn] if advice else [])]
+    tried = likely_turns(together(KEY_WEIGHT), tagged(target, guess), given, mirrors=mirrors)
     loosely = tagged(target, 0.6 * guess, WARP_KEY_WEIGHT)
     bending = bending_costs(together(WARP_KEY_WEIGHT), loosely, tried.matrices)
     costs = 0.3 * np.log(bending) + 0.1 * np.log(tried.costs)
     if target.is_square:
         costs -= _habits(tried.matrices @ turns[0], turns)
+    if advice:
+        costs += advice.costs(tried.matrices)
 
     # The deciding measure is how strange the target's patches look, standing each way.
     contenders = np.flatnonzero(costs < costs.min() + 0.25)

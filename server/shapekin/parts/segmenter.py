@@ -14,6 +14,7 @@ from ..wire.shape import Shape
 from .answers import Answer, answer, at_points
 from .descriptors import Description, describe
 from .examples import Example, gist_of, match_cost, unlikeness
+from .kin import Kin
 from .prediction import predict
 from .surface import cloud_of, surface_of
 
@@ -78,9 +79,9 @@ def target_of(shape: Shape) -> Target:
 
 
 def find_parts(
-    shape: Shape, target: Target, lessons: Sequence[Lesson], names: tuple[str, ...]
+    shape: Shape, target: Target, lessons: Sequence[Lesson], names: tuple[str, ...], kin: Kin | None
 ) -> Parts:
-    found = answer(shape, target.surface, _chances(target, lessons, names))
+    found = answer(shape, target.surface, _chances(target, lessons, names, kin))
     # Chances are timid: nine patches in ten are right where their mean is three quarters.
     odds = 2.7 * (found.support / max(1 - found.support, 1e-6)) ** 1.2
     fit = resemblance(target, lessons)
@@ -102,12 +103,14 @@ def resemblance(target: Target, lessons: Sequence[Lesson]) -> float:
     return float(1 / (1 + min(ratios) ** 4))
 
 
-def _chances(target: Target, lessons: Sequence[Lesson], names: tuple[str, ...]) -> np.ndarray:
+def _chances(
+    target: Target, lessons: Sequence[Lesson], names: tuple[str, ...], kin: Kin | None
+) -> np.ndarray:
     """(N, L) at the target's patches."""
     chances = np.zeros((len(target.description.points), len(names)), np.float32)
     for seen, examples in _likest(target, lessons, MOST_EXAMPLES):
         known = tuple(dict.fromkeys(name for example in examples for name in example.names))
-        found, cost = predict(seen, examples, known)
+        found, cost = predict(seen, examples, known, kin)
         if seen is not target.description:
             found = at_points(target.description.points, seen.points, found)
         chances[:, [names.index(name) for name in known]] += found / (cost + 1e-3) ** 2
