@@ -1,6 +1,8 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -140,3 +142,11 @@ def test_weights_that_do_not_fit_their_sizes_are_called_damaged(own):
     store.put_matcher(stored)
     with pytest.raises(LibraryError, match="damaged"):
         own.matcher()
+
+
+def test_opening_a_library_imports_nothing_that_only_training_needs(matcher_path):
+    code = (
+        f"import sys, shapekin; shapekin.Library({str(matcher_path)!r}).matcher().networks; "
+        "print({'sklearn', 'sympy', 'torch._dynamo'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

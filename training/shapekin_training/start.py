@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
-from sklearn.cluster import KMeans
 
 from shapekin.kernels import chamfer_scores, nearest
 
@@ -90,6 +89,8 @@ def _graph_clusters(
 
     A linear model spans a continuous family, so the cuts should run where shapes are few.
     """
+    from sklearn.cluster import KMeans  # Only training should wait a second for this.
+
     shapes = len(descriptors)
     if count == 1 or shapes < 3 * count:
         return [np.arange(shapes)]

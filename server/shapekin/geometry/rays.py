@@ -26,7 +26,7 @@ def ray_lengths(
     size = float(extent.prod() / voxels) ** (1 / 3)
     counts = np.ceil(extent / size).astype(np.int64)
     in_grid = ((vertices - low) / size).astype(np.float32)
-    triangles = np.ascontiguousarray(triangles, np.int32)
+    triangles = np.ascontiguousarray(triangles, np.uint32)  # so no index is checked for a wrap
     starts, contents = _fill_voxels(in_grid, triangles, counts)
     origins = np.ascontiguousarray((origins - low) / size, np.float64)
     directions = np.ascontiguousarray(directions, np.float64)
@@ -45,7 +45,7 @@ def _fill_voxels(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The triangles whose boxes reach each voxel, as compressed rows."""
     starts = np.zeros(counts[0] * counts[1] * counts[2] + 1, np.int64)
-    contents = np.empty(0, np.int32)
+    contents = np.empty(0, np.uint32)
     low, high = np.empty(3, np.int64), np.empty(3, np.int64)
     for filling in range(2):
         for triangle in range(len(triangles)):
@@ -65,7 +65,7 @@ def _fill_voxels(
         if not filling:
             for voxel in range(1, len(starts)):
                 starts[voxel] += starts[voxel - 1]
-            contents = np.empty(starts[-1], np.int32)
+            contents = np.empty(starts[-1], np.uint32)
     return starts, contents
 
 
@@ -92,7 +92,7 @@ def _trace(
         best = np.inf
         while True:
             voxel = (at[0] * counts[1] + at[1]) * counts[2] + at[2]
-            for slot in range(starts[voxel], starts[voxel + 1]):
+            for slot in range(np.uint64(starts[voxel]), np.uint64(starts[voxel + 1])):
                 best = min(best, _meeting(vertices, triangles, contents[slot], origin, direction))
             axis = 0 if exits[0] < exits[1] else 1
             axis = axis if exits[axis] < exits[2] else 2

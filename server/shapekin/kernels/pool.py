@@ -11,11 +11,14 @@ import ctypes
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class _Nesting(threading.local):
@@ -51,6 +54,17 @@ def run_chunks(function: Callable[..., object], count: int, *args: Any) -> None:
     _on_threads(work, width)
     if errors:
         raise errors.pop(0)
+
+
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map`, for functions that spend most of their time in kernels."""
+    results: dict[int, Result] = {}
+
+    def run(start: int, stop: int) -> None:
+        results.update((index, function(items[index])) for index in range(start, stop))
+
+    run_chunks(run, len(items))
+    return [results[index] for index in range(len(items))]
 
 
 def _on_pool(work: Callable[[], None], width: int) -> None:

@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from ..kernels.pool import run_chunks
+from ..kernels.pool import side_by_side
 from ..matcher.catalogue import Catalogue
 from ..matcher.engine import match_scan
 from ..matcher.proposals import Proposer
@@ -74,13 +74,11 @@ class Matching:
         return Catalogue(sources, sketches)
 
     def _sketch(self, sources: list[str]) -> Arrays:
-        made: list[Sketch | None] = [None] * len(sources)
+        def make(source: str) -> Sketch | None:
+            with suppress(InputError):  # a shape without a surface can match nothing
+                return sketch_of(self._store.asset_shape(source))
+            return None
 
-        def make(start: int, stop: int) -> None:
-            for index in range(start, stop):
-                with suppress(InputError):  # a shape without a surface can match nothing
-                    made[index] = sketch_of(self._store.asset_shape(sources[index]))
-
-        run_chunks(make, len(sources))
+        made = side_by_side(make, sources)
         usable = np.array([sketch is not None for sketch in made])
         return {"usable": usable, **(stacked(filter(None, made))._asdict() if usable.any() else {})}

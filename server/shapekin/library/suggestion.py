@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
-from ..kernels.pool import run_chunks
+from ..kernels.pool import side_by_side
 from ..parts.choosing import gists_in, most_doubtful, portrait, representatives
 from ..parts.descriptors import Description, describe
 from ..parts.examples import unlikeness
@@ -18,8 +17,6 @@ from .trained import Trained
 
 MOST_CANDIDATES = 200
 _LEAST_TRIED = 32
-
-T = TypeVar("T")
 
 
 def suggest(
@@ -39,8 +36,8 @@ def suggest(
         known = np.stack([lesson.gist(False) for lesson in lessons])
         gaps = np.array([unlikeness(known, gist).min() for gist in gists_in(portraits[fresh])])
         tried = np.array(fresh)[np.argsort(-gaps)[: max(_LEAST_TRIED, 3 * count)]]
-        shapes = [partial(store.member_shape, sources[index]) for index in tried]
-        doubts = 1 - np.array(_side_by_side(lambda read: confidence(read()), shapes))
+        asked = [sources[index] for index in tried]
+        doubts = 1 - np.array(side_by_side(lambda s: confidence(store.member_shape(s)), asked))
         chosen = [sources[tried[index]] for index in most_doubtful(portraits[tried], doubts, count)]
     else:
         chosen = []
@@ -60,19 +57,9 @@ def _candidates(store: Store, trained: Trained) -> tuple[list[str], np.ndarray]:
     def described(source: str) -> Description:
         return describe(surface_of(store.member_shape(source)))
 
-    descriptions = _side_by_side(described, sources)
+    descriptions = side_by_side(described, sources)
     means = np.stack([description.keys.mean(axis=0) for description in descriptions])
     typical = descriptions[np.square(means - means.mean(axis=0)).sum(axis=1).argmin()]
-    portraits = np.stack(_side_by_side(partial(portrait, reference=typical), descriptions))
+    portraits = np.stack(side_by_side(partial(portrait, reference=typical), descriptions))
     store.put_derived(name, trained.stamp, {"portraits": portraits})
     return sources, portraits
-
-
-def _side_by_side(function: Callable[..., T], items: Sequence[object]) -> list[T]:
-    results: dict[int, T] = {}
-
-    def run(start: int, stop: int) -> None:
-        results.update((index, function(items[index])) for index in range(start, stop))
-
-    run_chunks(run, len(items))
-    return [results[index] for index in range(len(items))]

@@ -20,11 +20,12 @@ class ImplicitBasis(nn.Module):
 
     def __init__(self, sizes: Architecture):
         super().__init__()
-        low, high = map(math.log10, _WAVE_FREQUENCIES)
-        scales = torch.logspace(low, high, sizes.field_waves)
-        frequencies = torch.randn(3, sizes.field_waves) * scales
-        phases = torch.rand(1, sizes.field_waves) * math.tau
-        self.register_buffer("waves", torch.cat([frequencies, phases]))
+        self.register_buffer("waves", torch.empty(4, sizes.field_waves))
+        if not self.waves.is_meta:  # There, arithmetic would import torch's compiler: two seconds.
+            low, high = map(math.log10, _WAVE_FREQUENCIES)
+            scales = torch.logspace(low, high, sizes.field_waves)
+            self.waves[:3] = torch.randn(3, sizes.field_waves) * scales
+            self.waves[3] = torch.rand(sizes.field_waves) * math.tau
         self.fields = BranchingMLP(
             sizes.prototypes,
             (sizes.field_waves or 3, *sizes.shared_field_widths),

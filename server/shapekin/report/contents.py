@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ..kernels.pool import side_by_side
 from ..library import Library
 from ..wire.colours import part_colours
 from ..wire.results import POOR_FIT, Member, Progress, Prototype
@@ -16,6 +18,7 @@ WORST = 12
 PICTURED = 240
 PICTURED_A_PROTOTYPE = 12
 LISTED = 20_000
+_BLOCK = 16
 _PROTOTYPE_POINTS = 2048
 _ALL_PROTOTYPE_ROWS = 600_000  # Points times (1 + dimensions), over all prototypes.
 _CURVE_POINTS = 1000
@@ -36,10 +39,11 @@ def contents_of(library: Library, progress: Callable[[Progress], None]) -> dict[
     pictured = {member.source for family in families for member in _evenly(family, share)}
     pictured |= {member.source for member in members[-WORST:]}
     listed = pictured | {member.source for member in members[-LISTED:]}
-    pictures = {}
-    for done, source in enumerate(sorted(pictured), 1):
-        pictures[source] = _picture(library, source)
-        progress(Progress("drawing members", done, len(pictured)))
+    pictures: dict[str, dict[str, Any]] = {}
+    for start in range(0, len(pictured), _BLOCK):
+        block = sorted(pictured)[start : start + _BLOCK]
+        pictures.update(zip(block, side_by_side(partial(_picture, library), block), strict=True))
+        progress(Progress("drawing members", len(pictures), len(pictured)))
 
     folder = _common_folder([member.source for member in members])
     rows = len(prototypes) * (1 + info.dimensions)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ...geometry.cages import CAGE_VERTICES
 from .architecture import Architecture
 from .encoder import Encoding
-from .vectors import RowNorm
+from .vectors import RowNorm, random_weights
 
 _PATCHES = 10
 _SMALL = 0.1  # Adam's steps are then small against what these outputs mean
@@ -63,7 +63,7 @@ class RegionHead(nn.Module):
         super().__init__()
         self.leanings = _PointNetwork(sizes.feature_width, [*sizes.head_widths, sizes.regions])
         self.centres = _PointNetwork(sizes.feature_width, [*sizes.head_widths, 3 * sizes.regions])
-        self.usual_centres = nn.Parameter(0.2 * torch.randn(sizes.regions, 3))
+        self.usual_centres = random_weights(sizes.regions, 3, deviation=0.2)
 
     def forward(self, encoding: Encoding) -> Regions:
         offsets = _SMALL * self.centres(encoding).mean(1).unflatten(1, (-1, 3))

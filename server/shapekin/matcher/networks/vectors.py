@@ -13,6 +13,12 @@ from torch import Tensor, nn
 _EPSILON = 1e-6
 
 
+def random_weights(*shape: int, deviation: float) -> nn.Parameter:
+    weights = torch.empty(shape)
+    # Drawing on the meta device, as a library opens, would import torch's compiler.
+    return nn.Parameter(weights if weights.is_meta else weights.normal_(0, deviation))
+
+
 class RowNorm(nn.BatchNorm1d):
     """Batch normalisation of (..., C)."""
 
@@ -53,8 +59,8 @@ class PositionLayer(nn.Module):
 
     def __init__(self, inputs: int, outputs: int):
         super().__init__()
-        self.values = nn.Parameter(torch.randn(outputs, inputs) / inputs**0.5)
-        self.directions = nn.Parameter(torch.randn(outputs, inputs) / inputs**0.5)
+        self.values = random_weights(outputs, inputs, deviation=inputs**-0.5)
+        self.directions = random_weights(outputs, inputs, deviation=inputs**-0.5)
         self.origin = nn.Parameter(torch.zeros(1, inputs))
         self.norm = VectorNorm(outputs)
 
