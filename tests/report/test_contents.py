@@ -66,7 +66,7 @@ def test_50000_members_of_55_prototypes_take_bounded_work(taught_library_path, c
     monkeypatch.setattr(library, "reconstruct", lambda _: reconstruction)
 
     shown = contents_of(library, reports.append)
-    assert len(reports) == reports[-1].total <= contents.PICTURED + contents.WORST
+    assert reports[-1].done == reports[-1].total <= contents.PICTURED + contents.WORST
     assert sum(each["memberCount"] for each in shown["prototypes"]) == 50_000
     assert {row[1] for row in shown["members"] if row[-1]} == set(range(54))
     assert shown["members"][-1][0] == "49999.stl"
