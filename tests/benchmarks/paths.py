@@ -125,7 +125,8 @@ def main() -> None:
         lay_out(folder := Path(name), options.faces, options.shapes)
         trainers = options.interface if "train" in options.task else ["python"]
         rows.append(["train", *(cell(*measure("train", each, folder)) for each in trainers)])
-        teach_examples(folder / "trained.shapekin", options.shapes)
+        if options.task != ["train"]:
+            teach_examples(folder / "trained.shapekin", options.shapes)
         for task in (task for task in TASKS[1:] if task in options.task):
             rows.append([task])
             for each in options.interface:

@@ -19,23 +19,40 @@ def read(page):
     return (DOCS / page).read_text(encoding="utf-8")
 
 
-def test_the_examples_run(shapekin, server, monkeypatch):
-    monkeypatch.setenv("SHAPEKIN_HOME", str(server.home))
-    monkeypatch.setitem(PRESETS, "quick", replace(PRESETS["quick"], steps=10, orient=False))
+def run_examples(page, shapekin):
+    """Python and sh blocks are run. Those of other kinds need more than a test has: parse them."""
     names = {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", read("command-line.md"), re.DOTALL):
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", read(page), re.DOTALL):
         if language == "python":
             exec(code, names)
             continue
-        for line in code.splitlines():
-            command = line.replace("server/train.py", "shapekin train").partition("shapekin ")[2]
+        lines = code.replace("server/train.py", "shapekin train").splitlines()
+        for command in filter(None, (line.partition("shapekin ")[2] for line in lines)):
             if language == "sh":
                 shapekin(command)
             else:
-                build_app().parse_args(shlex.split(command), exit_on_error=False)
+                build_app().parse_args(shlex.split(command, comments=True), exit_on_error=False)
+
+
+def test_the_examples_run(shapekin, server, monkeypatch):
+    monkeypatch.setenv("SHAPEKIN_HOME", str(server.home))
+    monkeypatch.setitem(PRESETS, "quick", replace(PRESETS["quick"], steps=10, orient=False))
+    run_examples("command-line.md", shapekin)
     assert sorted(path.name for path in Path("parts").iterdir()) == ["3.glb", "4.glb", "5.seg"]
     with server.client() as client:
         client.delete("My chairs")
+    for page in ("../README.md", "parts.md", "matching.md", "kernels.md", "benchmarks.md"):
+        run_examples(page, shapekin)
+
+
+def test_links_lead_somewhere():
+    for page in [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")]:
+        for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", read(page)):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", read(target).lower())
+                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
 def snippet(page):
