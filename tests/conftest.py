@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 import torch
@@ -18,6 +19,12 @@ def pytest_runtest_setup(item):
 def private_home(tmp_path_factory):
     """Keeps the tests out of the user's own cache and libraries."""
     os.environ["SHAPEKIN_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def working_ctrl_c():
+    """A shell starts its background jobs with the signal ignored."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
