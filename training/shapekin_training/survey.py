@@ -74,12 +74,18 @@ def _over_members(
             return [values.cpu() for values in function(clouds, handicaps.isfinite())]
         return _joined([answer(half) for half in np.split(shapes, [len(halved(shapes))])])
 
-    def run(start: int) -> list[Tensor]:
-        results = answer(members[start : start + _BATCH])
-        report(min(start + _BATCH, len(members)))
-        return results
-
-    return _joined(distributed.map_shared(run, range(0, len(members), _BATCH)))
+    # Results are copied out at once. Small tensors that stayed would each pin megabytes of heap.
+    columns: list[Tensor] = []
+    size = _BATCH * distributed.world_size()
+    for start in range(0, len(members), size):
+        block = members[start : start + size]
+        batches = np.split(block, range(_BATCH, len(block), _BATCH))
+        results = _joined(distributed.map_shared(answer, batches))
+        columns = columns or [each.new_empty(len(members), *each.shape[1:]) for each in results]
+        for column, values in zip(columns, results, strict=True):
+            column[start : start + size] = values
+        report(start + len(block))
+    return columns
 
 
 def _joined(batches: list[list[Tensor]]) -> list[Tensor]:
