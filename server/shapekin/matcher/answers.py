@@ -33,12 +33,16 @@ def match_of(fit: Fits, search: Search, asset: Shape, outer: Frame) -> Match:
     rotation = nearest_rotation(torch.from_numpy(rotation)).numpy()  # it was only float32
     placement = Frame(poses.shifts[0], size, rotation.T).outward_matrix()
     to_scan = placement @ np.linalg.inv(sketch.frame.outward_matrix())
-    feet = (used_vertices(asset), stance.floors[0] @ to_scan)
-    on_floor = bool(np.isfinite(stance.heights[0]) and abs(_height(lattice, *feet)) < _MOST_DROP)
+    on_floor = bool(np.isfinite(stance.heights[0]))
+    if on_floor:
+        feet = (used_vertices(asset), stance.floors[0] @ to_scan)
+        height = _height(lattice, *feet)
+        on_floor = abs(height) < _MOST_DROP
     if on_floor:
         if search.flexibility:
-            lattice = _with_longer_legs(lattice, sketch, up, _height(lattice, *feet) / size)
-        to_scan[:3, 3] -= stance.floors[0, :3] * _height(lattice, *feet)
+            lattice = _with_longer_legs(lattice, sketch, up, height / size)
+            height = _height(lattice, *feet)
+        to_scan[:3, 3] -= stance.floors[0, :3] * height
     transform = outer.outward_matrix() @ search.scan.frame.outward_matrix() @ to_scan
     score = 1 / (1 + float(fit.merits[0] / _POOR_COST) ** 3)
     distance = float(np.sqrt(fit.misses[0]) * search.scan.frame.scale * outer.scale)

@@ -40,8 +40,9 @@ def contents_of(library: Library, progress: Callable[[Progress], None]) -> dict[
     pictured |= {member.source for member in members[-WORST:]}
     listed = pictured | {member.source for member in members[-LISTED:]}
     pictures: dict[str, dict[str, Any]] = {}
-    for start in range(0, len(pictured), _BLOCK):
-        block = sorted(pictured)[start : start + _BLOCK]
+    sources = sorted(pictured)
+    for start in range(0, len(sources), _BLOCK):
+        block = sources[start : start + _BLOCK]
         pictures.update(zip(block, side_by_side(partial(_picture, library), block), strict=True))
         progress(Progress("drawing members", len(pictures), len(pictured)))
 
